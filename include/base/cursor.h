@@ -1,0 +1,111 @@
+/*
+ * The checked way through foreign bytes. Reading past the end sets `failed`, gives zeros or NULL
+ * and stays failed, so a parser reads a whole structure and then checks once. Values may be
+ * unaligned. Check a count with cursor_has before looping over it or allocating for it.
+ */
+#pragma once
+
+#include "base/common.h"
+
+struct cursor {
+	const u8 *data;
+	size_t size, at;
+	bool swap; /* the integers have the other byte order */
+	bool failed;
+};
+
+static inline struct cursor cursor_over(const void *data, size_t size, bool swap)
+{
+	return (struct cursor){ .data = data, .size = size, .swap = swap };
+}
+
+static inline size_t cursor_left(const struct cursor *cursor)
+{
+	return cursor->size - cursor->at;
+}
+
+/* Fails the cursor unless `count` items of `width` bytes remain. */
+static inline bool cursor_has(struct cursor *cursor, u64 count, size_t width)
+{
+	u64 bytes;
+
+	if (__builtin_mul_overflow(count, width, &bytes) || bytes > cursor_left(cursor)) {
+		cursor->failed = true;
+		cursor->at = cursor->size;
+	}
+	return !cursor->failed;
+}
+
+/* Lends out `count` items of `width` bytes and steps over them. */
+static inline const void *cursor_take(struct cursor *cursor, u64 count, size_t width)
+{
+	const u8 *start;
+
+	if (!cursor_has(cursor, count, width) || !cursor->data)
+		return NULL;
+	start = cursor->data + cursor->at;
+	cursor->at += count * width;
+	return start;
+}
+
+static inline u16 load_u16(const void *bytes, bool swap)
+{
+	u16 value;
+
+	memcpy(&value, bytes, sizeof(value));
+	return swap ? __builtin_bswap16(value) : value;
+}
+
+static inline u32 load_u32(const void *bytes, bool swap)
+{
+	u32 value;
+
+	memcpy(&value, bytes, sizeof(value));
+	return swap ? __builtin_bswap32(value) : value;
+}
+
+static inline u64 load_u64(const void *bytes, bool swap)
+{
+	u64 value;
+
+	memcpy(&value, bytes, sizeof(value));
+	return swap ? __builtin_bswap64(value) : value;
+}
+
+static inline u8 cursor_u8(struct cursor *cursor)
+{
+	const u8 *bytes = cursor_take(cursor, 1, sizeof(u8));
+
+	return bytes ? *bytes : 0;
+}
+
+static inline u16 cursor_u16(struct cursor *cursor)
+{
+	const void *bytes = cursor_take(cursor, 1, sizeof(u16));
+
+	return bytes ? load_u16(bytes, cursor->swap) : 0;
+}
+
+static inline u32 cursor_u32(struct cursor *cursor)
+{
+	const void *bytes = cursor_take(cursor, 1, sizeof(u32));
+
+	return bytes ? load_u32(bytes, cursor->swap) : 0;
+}
+
+static inline u64 cursor_u64(struct cursor *cursor)
+{
+	const void *bytes = cursor_take(cursor, 1, sizeof(u64));
+
+	return bytes ? load_u64(bytes, cursor->swap) : 0;
+}
+
+/* Lends out a NUL-terminated string and steps over it. Gives "" on failure. */
+static inline const char *cursor_string(struct cursor *cursor)
+{
+	size_t left = cursor_left(cursor);
+	size_t length = left ? strnlen((const char *)cursor->data + cursor->at, left) : 0;
+	const char *text = cursor_take(cursor, length + 1, 1);
+
+	return text ? text : "";
+}

@@ -1,0 +1,58 @@
+/*
+ * Errors as values. A function that can fail returns NULL or an error that the caller owns. An
+ * error says what failed and why, and may carry a remedy. Only the cli layer prints one.
+ */
+#pragma once
+
+#include "base/common.h"
+
+enum error_kind {
+	ERROR_OTHER,
+	ERROR_NO_MEMORY,
+	ERROR_OS,      /* errnum is set */
+	ERROR_CORRUPT, /* input is damaged, or past a stated limit */
+	ERROR_USAGE,   /* the command line is wrong */
+};
+
+struct error {
+	enum error_kind kind;
+	int errnum;
+	const char *message;
+	const char *remedy; /* or NULL */
+};
+
+#define MAKES_ERROR MUST_CHECK __attribute__((returns_nonnull))
+
+/* A constant that the functions below leave alone, so it needs no memory itself. */
+MAKES_ERROR struct error *error_no_memory(void);
+
+MAKES_ERROR PRINTF_LIKE(1, 2) struct error *error_new(const char *format, ...);
+MAKES_ERROR PRINTF_LIKE(1, 2) struct error *error_usage(const char *format, ...);
+MAKES_ERROR PRINTF_LIKE(1, 2) struct error *error_corrupt(const char *format, ...);
+
+/* "MESSAGE: strerror(errnum)". */
+MAKES_ERROR PRINTF_LIKE(2, 3) struct error *error_os(int errnum, const char *format, ...);
+
+/* Puts "CONTEXT: " before the message. Passes NULL through. */
+MUST_CHECK PRINTF_LIKE(2, 3) struct error *error_context(struct error *err, const char *format,
+							 ...);
+
+/* Sets what the user can do about it, as a sentence without its full stop; may hold newlines. */
+MAKES_ERROR PRINTF_LIKE(2, 3) struct error *error_remedy(struct error *err, const char *format,
+							 ...);
+
+/* Returns the first of two errors that is not NULL and frees the other. */
+MUST_CHECK struct error *error_first(struct error *first, struct error *second);
+
+/* For optional work: frees any error but a lack of memory, which it returns. */
+MUST_CHECK struct error *error_forgive(struct error *err);
+
+void error_free(struct error *err);
+
+/* Returns from the calling function if `call` fails. SCOPED guards do the cleaning up. */
+#define TRY(call)                              \
+	do {                                   \
+		struct error *tried_ = (call); \
+		if (tried_)                    \
+			return tried_;         \
+	} while (0)

@@ -1,0 +1,59 @@
+/* Files, with short transfers and EINTR dealt with. Every descriptor is close-on-exec. */
+#pragma once
+
+#include "base/error.h"
+#include <sys/stat.h>
+
+/* The SCOPED guard of a descriptor. Closes it unless it is negative, and sets it to -1. */
+void fd_drop(int *fd);
+
+/* Opens for reading, and refuses all but regular files without ever opening a device or FIFO. */
+MUST_CHECK struct error *file_open_regular(const char *path, int *ret);
+
+/* Turns an O_PATH descriptor into one for reading, if it is of a regular file. */
+MUST_CHECK struct error *file_reopen_regular(int path_fd, const char *name, int *ret);
+
+/* These return a count that is short only at the end of the file, or -1 with errno set. */
+ssize_t file_read_full(int fd, void *buffer, size_t size);
+ssize_t file_read_at(int fd, void *buffer, size_t size, u64 offset);
+
+/* These return 0 or an errno. */
+int file_write_all(int fd, const void *data, size_t size);
+int file_write_at(int fd, const void *data, size_t size, u64 offset);
+
+/* A file's bytes, with a NUL behind them. Also right for /proc and /sys, which state no size. */
+struct file_contents {
+	char *data;
+	size_t size;
+};
+
+MUST_CHECK struct error *file_load(const char *path, size_t limit, struct file_contents *ret);
+MUST_CHECK struct error *file_load_fd(int fd, const char *name, size_t limit,
+				      struct file_contents *ret);
+void file_contents_free(struct file_contents *contents);
+
+/* The first line of a small file such as a sysctl, without its newline. False if unreadable. */
+bool file_read_line(const char *path, char *buffer, size_t size);
+
+/* Formats a path into a buffer of PATH_MAX bytes. False if it does not fit. */
+PRINTF_LIKE(2, 3) bool path_format(char *buffer, const char *format, ...);
+
+/* What follows the last slash. */
+const char *path_base(const char *path);
+
+/*
+ * Output that appears whole or not at all: written beside its destination and renamed onto it.
+ * "-", devices and pipes are written directly. All zeros is a closed one.
+ */
+struct output_file {
+	int fd;
+	char *path;
+	char *temporary; /* NULL when written directly */
+};
+
+/* `mode` is reduced by the umask. */
+MUST_CHECK struct error *output_file_open(struct output_file *file, const char *path, mode_t mode);
+MUST_CHECK struct error *output_file_commit(struct output_file *file);
+
+/* Removes an output that was not committed. Serves as a SCOPED guard. */
+void output_file_close(struct output_file *file);

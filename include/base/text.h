@@ -1,0 +1,43 @@
+/* Text for people: the target's text made harmless, and quantities made readable. */
+#pragma once
+
+#include "base/sink.h"
+
+/* Decodes one character and steps over it. A byte that is not UTF-8 gives U+FFFD. */
+u32 text_next_character(const char **text);
+
+/* False for controls, direction overrides and U+FFFD: what could steer a terminal or mislead. */
+bool text_is_printable(u32 character);
+
+/* Writes `text` with a '?' for each character that is not printable. */
+void text_write_safe(struct sink *sink, const char *text);
+
+/* The terminal columns that text_write_safe would fill. */
+size_t text_width(const char *text);
+
+/* Like text_write_safe, but cut to `columns` with "..." at the end. Returns the columns filled. */
+size_t text_write_cut(struct sink *sink, const char *text, size_t columns);
+
+/* Like text_write_cut, then filled up with spaces. */
+void text_write_padded(struct sink *sink, const char *text, size_t columns);
+
+/* A quoted JSON string that is also safe inside an HTML script element. */
+void text_write_json(struct sink *sink, const char *text);
+
+/* Returned by value, so that `text_count(n).text` can stand in an argument list. */
+struct short_text {
+	char text[32];
+};
+
+struct short_text text_count(u64 count);      /* 1,234,567 */
+struct short_text text_size(u64 bytes);	      /* 1.2 MB */
+struct short_text text_duration(u64 time_ns); /* 3.50 s, 12.0 ms */
+
+/* Finds the closest of several names to a mistyped one. Set `typed` and offer each name. */
+struct nearest {
+	const char *typed;
+	const char *best; /* NULL while nothing is close */
+	size_t distance;
+};
+
+void nearest_offer(struct nearest *nearest, const char *name);

@@ -1,0 +1,12 @@
+/* Where binaries, debug files and symbol lists are looked for. All zeros means the usual places. */
+#pragma once
+
+#include "base/notes.h"
+
+struct binary_search {
+	const char *symfs;    /* a folder that stands for the recorded machine's root */
+	const char *kallsyms; /* a copy of the recorded machine's /proc/kallsyms */
+	const char *vmlinux;
+	bool no_demangle;
+	struct notes *notes; /* hears of mismatches, missing split files and downloads */
+};

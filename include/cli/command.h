@@ -1,0 +1,49 @@
+/* What a command is, and what main gives it. */
+#pragma once
+
+#include "base/notes.h"
+#include "cli/options.h"
+
+/* The status of cprof's own failures, apart from any that a profiled command is likely to give. */
+#define EXIT_CPROF_FAILED 255
+
+struct invocation {
+	const struct command *command;
+	char **all_words;    /* the whole command line */
+	char **words;	     /* what follows the command's name */
+	const char *program; /* "cprof" or "perf", for advice on what to type */
+	bool as_perf;	     /* run under the name perf, so the defaults are perf's */
+	struct notes *notes; /* warnings and progress, to standard error */
+	struct sink *out;    /* standard output; main flushes it */
+	int status;	     /* the exit status; an error turns 0 into EXIT_CPROF_FAILED */
+};
+
+struct command {
+	const char *name;
+	const char *summary; /* one line */
+	const char *usage;   /* what follows "cprof NAME" */
+	const char *about;
+	const char *examples;
+	const struct option_group *groups;
+	struct error *(*run)(struct invocation *call);
+};
+
+/*
+ * Parses the options into `settings`. With `rest` NULL, further words are refused. For --help it
+ * prints the help and exits, so call it before taking anything that needs to be given back.
+ */
+MUST_CHECK struct error *command_parse(struct invocation *call, void *settings,
+				       struct arguments *rest);
+
+/* An unknown name gives an error that suggests another. */
+MUST_CHECK struct error *command_find(const char *name, const struct command **ret);
+
+void commands_describe(struct sink *out);
+void commands_list(struct sink *out);
+
+#define PENDING __attribute__((weak))
+extern const struct command annotate_command PENDING, buildid_list_command PENDING,
+	diff_command PENDING, doctor_command PENDING, export_command PENDING,
+	inject_command PENDING, list_command PENDING, pack_command PENDING, record_command PENDING,
+	report_command PENDING, script_command PENDING, stat_command PENDING, top_command PENDING,
+	version_command PENDING;

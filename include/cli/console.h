@@ -1,0 +1,23 @@
+/* Standard error: errors, warnings, remarks and the progress line, all made safe for a terminal. */
+#pragma once
+
+#include "base/error.h"
+#include "base/notes.h"
+
+struct console {
+	struct notes notes;
+	bool is_terminal;
+	bool shows_progress; /* a progress line is on the screen */
+	u64 next_progress_ns;
+};
+
+void console_init(struct console *console);
+
+/* Prints and frees an error. */
+void console_error(struct error *err);
+
+/* Prints "cprof: TEXT" and a newline. */
+PRINTF_LIKE(1, 2) void console_say(const char *format, ...);
+
+/* True if `fd` is a terminal that takes colour and NO_COLOR is not set. */
+bool console_has_colour(int fd);

@@ -1,0 +1,54 @@
+/*
+ * Options, parsed as perf parses them: bundles (-ag), attached values (-F99, "-F 99"), --name=value
+ * and --name value, unique prefixes, --no-name for switches, and an end at the first other word.
+ * The tables also drive --help and shell completion.
+ */
+#pragma once
+
+#include "base/sink.h"
+
+enum option_kind {
+	OPTION_END,
+	OPTION_SWITCH, /* sets a bool; --no-NAME clears it */
+	OPTION_COUNT,  /* adds one to a u32 */
+	OPTION_TEXT,   /* stores a const char * */
+	OPTION_NUMBER, /* stores a u64 */
+	/* These call `parse`. They differ in where its value comes from; a missing one is NULL. */
+	OPTION_VALUE,	       /* attached, or the next word */
+	OPTION_ACTION,	       /* none */
+	OPTION_MAYBE_ATTACHED, /* -z, -z3, -z=3, --name=3 */
+	OPTION_MAYBE_NEXT,     /* attached, or the next word unless that is an option */
+	OPTION_ABSENT,	       /* perf has it and we do not; `help` names the nearest thing */
+};
+
+struct option_spec {
+	enum option_kind kind;
+	char letter;	   /* or 0 */
+	const char *name;  /* or NULL */
+	const char *value; /* what --help calls the value */
+	const char *help;
+	size_t offset; /* of the field in the group's settings */
+	struct error *(*parse)(void *settings, const char *value);
+};
+
+/* Commands share a group by embedding its settings in theirs, at `offset`. */
+struct option_group {
+	const char *title; /* "" continues the group before; NULL leaves it out of --help */
+	const struct option_spec *options; /* ends with { 0 } */
+	size_t offset;
+};
+
+/* The words after the options. `words[count]` is NULL. */
+struct arguments {
+	int count;
+	char **words;
+	bool wants_help;
+	bool wants_list; /* --list-opts, for shell completion */
+};
+
+/* `groups` ends with { 0 }. The first group to hold a name or letter gets it. */
+MUST_CHECK struct error *options_parse(const struct option_group *groups, char **words,
+				       void *settings, struct arguments *ret);
+
+void options_describe(const struct option_group *groups, struct sink *out);
+void options_list(const struct option_group *groups, struct sink *out);

@@ -1,0 +1,70 @@
+/* The constants of perf.data that <linux/perf_event.h> lacks. doc/file-format.md has the layout. */
+#pragma once
+
+#include "base/common.h"
+#include <linux/perf_event.h>
+
+#define PERF_MAGIC UINT64_C(0x32454c4946524550) /* "PERFILE2" */
+#define PIPE_HEADER_SIZE 16
+#define RECORD_MAX_SIZE 65535
+
+/* perf 6.1 refuses a file with larger attrs. */
+#define STORED_ATTR_SIZE 128
+
+struct file_section {
+	u64 offset, size;
+};
+
+struct file_header {
+	u64 magic;
+	u64 size;
+	u64 attr_entry_size;
+	struct file_section attrs, data, event_types;
+	u64 features[4];
+};
+
+/* Record types of the perf tool, and of kernels newer than our headers. */
+enum {
+	RECORD_CALLCHAIN_DEFERRED = 22,
+	RECORD_ATTR = 64,
+	RECORD_EVENT_TYPE = 65, /* obsolete, so it carries cprof's own data */
+	RECORD_TRACING_DATA = 66,
+	RECORD_BUILD_ID = 67,
+	RECORD_FINISHED_ROUND = 68,
+	RECORD_ID_INDEX = 69,
+	RECORD_AUXTRACE = 71,
+	RECORD_EVENT_UPDATE = 78,
+	RECORD_FEATURE = 80,
+	RECORD_COMPRESSED = 81,
+	RECORD_FINISHED_INIT = 82,
+	RECORD_COMPRESSED2 = 83,
+	RECORD_LAST_KNOWN = 86,
+};
+
+enum feature {
+	FEATURE_TRACING_DATA = 1,
+	FEATURE_BUILD_ID = 2,
+	FEATURE_HOSTNAME = 3,
+	FEATURE_OSRELEASE = 4,
+	FEATURE_VERSION = 5,
+	FEATURE_ARCH = 6,
+	FEATURE_NRCPUS = 7,
+	FEATURE_CPUDESC = 8,
+	FEATURE_CPUID = 9,
+	FEATURE_TOTAL_MEM = 10,
+	FEATURE_CMDLINE = 11,
+	FEATURE_EVENT_DESC = 12,
+	FEATURE_BRANCH_STACK = 15,
+	FEATURE_PMU_MAPPINGS = 16,
+	FEATURE_GROUP_DESC = 17,
+	FEATURE_SAMPLE_TIME = 21,
+	FEATURE_CLOCKID = 23,
+	FEATURE_DIR_FORMAT = 24,
+	FEATURE_COMPRESSED = 27,
+	FEATURE_CLOCK_DATA = 29,
+	FEATURE_COUNT = 32, /* those of perf 6.1; later ones are skipped */
+};
+
+#define CONTEXT_USER_DEFERRED ((u64)-640)
+#define BRANCH_SAMPLE_COUNTERS (1U << 19)
+#define BUILD_ID_HAS_SIZE 0x8000

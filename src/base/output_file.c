@@ -1,0 +1,76 @@
+#include "base/file.h"
+#include "base/system.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <stdio.h>
+#include <unistd.h>
+
+/* The leading dot keeps the unfinished file out of folder listings and of patterns like NAME.*. */
+static struct error *open_temporary(struct output_file *file, mode_t mode)
+{
+	const char *base = path_base(file->path);
+	char name[PATH_MAX];
+
+	if (!path_format(name, "%.*s.%.200s.%d-%x", (int)(base - file->path), file->path, base,
+			 getpid(), (unsigned)clock_ns(CLOCK_MONOTONIC)))
+		return error_os(ENAMETOOLONG, "cannot create %s", file->path);
+	file->temporary = strdup(name);
+	if (!file->temporary)
+		return error_no_memory();
+	file->fd = open(name, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, mode);
+	if (file->fd < 0) {
+		struct error *err = error_os(errno, "cannot create %s", file->path);
+
+		free(STEAL(file->temporary));
+		return error_remedy(err, "Name a file in a folder that you can write to");
+	}
+	return NULL;
+}
+
+struct error *output_file_open(struct output_file *file, const char *path, mode_t mode)
+{
+	bool is_stdout = strcmp(path, "-") == 0;
+	char resolved[PATH_MAX];
+	struct stat status;
+	bool exists = !is_stdout && stat(path, &status) == 0;
+	bool is_direct = is_stdout || (exists && !S_ISREG(status.st_mode));
+
+	/* A link to a file stays a link: the file that it points to is the one replaced. */
+	if (exists && !is_direct && realpath(path, resolved))
+		path = resolved;
+	*file = (struct output_file){ .fd = -1 };
+	file->path = strdup(is_stdout ? "standard output" : path);
+	if (!file->path)
+		return error_no_memory();
+	if (!is_direct)
+		return open_temporary(file, mode);
+	file->fd = is_stdout ? fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0)
+			     : open(path, O_WRONLY | O_CLOEXEC | O_NOCTTY);
+	return file->fd < 0 ? error_os(errno, "cannot write %s", file->path) : NULL;
+}
+
+struct error *output_file_commit(struct output_file *file)
+{
+	int fd = file->fd;
+
+	file->fd = -1;
+	if (close(fd) != 0)
+		return error_os(errno, "cannot write %s", file->path);
+	if (file->temporary && rename(file->temporary, file->path) != 0)
+		return error_os(errno, "cannot create %s", file->path);
+	free(STEAL(file->temporary));
+	return NULL;
+}
+
+void output_file_close(struct output_file *file)
+{
+	if (!file->path)
+		return;
+	fd_drop(&file->fd);
+	if (file->temporary)
+		unlink(file->temporary);
+	free(STEAL(file->temporary));
+	free(STEAL(file->path));
+}

@@ -1,0 +1,45 @@
+#include "base/system.h"
+
+#include <sched.h>
+#include <signal.h>
+#include <unistd.h>
+
+u64 clock_ns(clockid_t clock)
+{
+	struct timespec now = { 0 };
+
+	clock_gettime(clock, &now);
+	return (u64)now.tv_sec * NS_PER_SECOND + now.tv_nsec;
+}
+
+u32 cpus_usable(void)
+{
+	cpu_set_t allowed;
+	long online;
+
+	if (sched_getaffinity(0, sizeof(allowed), &allowed) == 0)
+		return CPU_COUNT(&allowed);
+	online = sysconf(_SC_NPROCESSORS_ONLN);
+	return MAX(online, 1);
+}
+
+struct error *thread_start(pthread_t *thread, const char *name, void *(*run)(void *),
+			   void *argument)
+{
+	static const int faults[] = { SIGBUS, SIGSEGV, SIGFPE, SIGILL };
+	sigset_t blocked, before;
+	int errnum;
+
+	sigfillset(&blocked);
+	for (size_t i = 0; i < ARRAY_COUNT(faults); i++)
+		sigdelset(&blocked, faults[i]);
+	pthread_sigmask(SIG_BLOCK, &blocked, &before);
+	errnum = pthread_create(thread, NULL, run, argument);
+	pthread_sigmask(SIG_SETMASK, &before, NULL);
+	if (errnum)
+		return error_remedy(
+			error_os(errnum, "cannot start a thread"),
+			"Raise the limit on processes (ulimit -u) or on memory (ulimit -v)");
+	pthread_setname_np(*thread, name);
+	return NULL;
+}

@@ -1,0 +1,118 @@
+# What every end-to-end test loads. `make check` sets BUILD and SOURCE; by hand, set BUILD for an
+# out-of-tree build: BUILD=$PWD/build/dev bats tests/e2e/report.bats
+
+bats_require_minimum_version 1.5.0
+
+SOURCE=${SOURCE:-$(cd "$BATS_TEST_DIRNAME/../.." && pwd)}
+BUILD=${BUILD:-$SOURCE}
+PROGRAMS=$SOURCE/tests/programs
+export CPROF=$BUILD/cprof
+PATH=$BUILD:$PATH
+unset DEBUGINFOD_URLS
+
+# Makes a folder the working folder and the home, so that ~/.debug starts empty.
+enter() {
+	cd "$1" || return
+	export HOME=$1
+}
+
+# A file that needs more defines its own setup and teardown, and calls these.
+common_setup() {
+	enter "$BATS_TEST_TMPDIR"
+	started=()
+}
+
+common_teardown() {
+	local pid
+	for pid in "${started[@]}"; do
+		kill -KILL "$pid" 2>/dev/null || true
+		wait "$pid" 2>/dev/null || true
+	done
+}
+
+setup() { common_setup; }
+teardown() { common_teardown; }
+
+# Runs a command in the background, leaves its id in $!, and ends it with the test.
+start() {
+	"$@" 3>&- &
+	started+=($!)
+}
+
+# wait_until COMMAND...: polls for up to 30 seconds.
+wait_until() {
+	local _
+	for _ in {1..600}; do
+		"$@" && return
+		sleep 0.05
+	done
+	echo "gave up waiting for: $*" >&2
+	return 1
+}
+
+need() {
+	local tool
+	for tool; do
+		command -v "$tool" >/dev/null || skip "$tool is not installed"
+	done
+}
+
+need_root() { [ "$(id -u)" = 0 ] || skip "needs root"; }
+
+need_feature() {
+	cprof version --build-options | grep -q "$1: \[ on" || skip "built without $1"
+}
+
+need_sampling() {
+	local level
+	level=$(cat /proc/sys/kernel/perf_event_paranoid 2>/dev/null) || skip "no perf events"
+	[ "$(id -u)" = 0 ] || [ "$level" -le 2 ] || skip "perf_event_paranoid is $level"
+}
+
+is_sanitized() { grep -qE '__(a|t)san_init' "$CPROF"; }
+
+# build NAME [FLAGS...]: tests/programs/NAME.c as ./NAME, optimised and without frame pointers.
+build() {
+	local name=$1
+	shift
+	"${COMPILER:-gcc}" -O2 -g -D_GNU_SOURCE -fomit-frame-pointer "$PROGRAMS/$name.c" -o "$name" \
+		-pthread "$@"
+}
+
+# stacks [SCRIPT OPTIONS...]: one line a sample, with its function names from the root: a;b;c
+stacks() {
+	"${READER:-cprof}" script -F tid,ip,sym "$@" | awk '
+		/^\t/ {
+			sub(/^\t *[0-9a-f]+ /, "")
+			sub(/ \(inlined\)$/, "")
+			gsub(/\.(constprop|isra|part)\.[0-9]+/, "")
+			stack = stack == "" ? $0 : $0 ";" stack
+		}
+		/^$/ { print stack; stack = "" }'
+}
+
+# share PATTERN: the percentage of the lines on standard input that match, rounded down.
+share() {
+	PATTERN=$1 awk '$0 ~ ENVIRON["PATTERN"] { n++ } END { print NR ? int(100 * n / NR) : 0 }'
+}
+
+# between LOW VALUE HIGH
+between() {
+	awk -v low="$1" -v value="$2" -v high="$3" \
+		'BEGIN { exit !(value != "" && low <= value + 0 && value + 0 <= high) }' ||
+		{ echo "'$2' is not between $1 and $3" >&2 && return 1; }
+}
+
+# shows PATTERN [SCRIPT OPTIONS...]: at least 85% of the stacks match.
+shows() {
+	local pattern=$1
+	shift
+	stacks "$@" >stacks.txt
+	between 85 "$(share "$pattern" <stacks.txt)" 100 ||
+		{ sort stacks.txt | uniq -c | sort -rn | head -5 >&2 && return 1; }
+}
+
+# contains TEXT PART
+contains() {
+	[[ $1 == *"$2"* ]] || { printf 'no "%s" in:\n%s\n' "$2" "$1" >&2 && return 1; }
+}
