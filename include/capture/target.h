@@ -1,0 +1,66 @@
+/* What to watch: the options -p, -t, -u, -a, -C and -G, resolved to CPUs, threads and cgroups. */
+#pragma once
+
+#include "base/table.h"
+#include "base/vec.h"
+#include <sys/types.h>
+
+/* The options as typed. All zeros means the command that cprof starts. */
+struct target_spec {
+	const char *pids, *tids, *user, *cpus, *cgroups;
+	bool all_cpus;
+};
+
+enum target_kind {
+	TARGET_COMMAND, /* the caller adds its process with target_add_thread */
+	TARGET_THREADS, /* -p, -t, -u */
+	TARGET_CPUS,	/* -a, -C, -G */
+};
+
+struct target_thread {
+	pid_t pid, tid;
+};
+
+struct target_cgroup {
+	char *name;
+	int fd; /* -1 for an empty item of the list, which means no cgroup */
+};
+
+/* All zeros is an empty one. */
+struct target {
+	enum target_kind kind;
+	u32_vec cpus;	   /* online and sorted; only those of -C, if it was given */
+	bool has_cpu_list; /* -C; with -p, -t or -u it limits where threads are watched */
+	VEC(struct target_thread) threads; /* only ever appended to */
+	VEC(struct target_cgroup) cgroups;
+
+	u32_vec pids; /* -p */
+	bool has_user;
+	uid_t uid;
+	struct table known; /* the tids in `threads` */
+};
+
+bool target_spec_is_empty(const struct target_spec *spec);
+
+/* A process, thread, user, CPU or cgroup that does not exist is an error. */
+MUST_CHECK struct error *target_resolve(const struct target_spec *spec, struct target *target);
+
+MUST_CHECK struct error *target_add_thread(struct target *target, pid_t pid, pid_t tid);
+
+/* For -p and -u: appends the threads that have appeared since the last look. */
+MUST_CHECK struct error *target_rescan(struct target *target);
+
+/* For -p and -t: whether all that they named has ended. Cheap enough for ten calls a second. */
+bool target_has_ended(const struct target *target);
+
+/*
+ * Whether to open event number `event` of `event_count` in cgroup number `cgroup`. As in perf,
+ * lists of equal length pair up. Otherwise every event is opened in every cgroup.
+ */
+bool target_pairs(const struct target *target, size_t cgroup, size_t event, size_t event_count);
+
+/* Serves as a SCOPED guard. */
+void target_free(struct target *target);
+
+/* Appends the online CPUs in rising order. */
+MUST_CHECK struct error *cpus_online(u32_vec *ret);
