@@ -66,5 +66,6 @@ enum feature {
 };
 
 #define CONTEXT_USER_DEFERRED ((u64)-640)
+#define FORMAT_LOST (1U << 4)
 #define BRANCH_SAMPLE_COUNTERS (1U << 19)
 #define BUILD_ID_HAS_SIZE 0x8000

@@ -11,6 +11,7 @@
 #include "perfdata/format.h"
 
 #define MAX_EVENTS 16384
+#define MAX_EVENT_IDS 4194304
 
 struct event_info {
 	struct perf_event_attr attr;

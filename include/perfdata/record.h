@@ -38,6 +38,28 @@ struct sample_record {
 	u32 stack_capacity; /* the bytes in the record; 8 more behind them hold `stack_size` */
 };
 
+/* Counter i has its value at index `first + i * stride`, and its id `id_at` further on. */
+struct counter_layout {
+	u32 first, stride, id_at;
+};
+
+struct counter_layout counter_layout(u64 read_format);
+
+struct branch {
+	u64 from, to;
+	bool mispredicted, predicted, in_transaction, aborted;
+	u16 cycles;
+	u8 type; /* PERF_BR_* */
+};
+
+static inline size_t sample_branch_count(const struct sample_record *sample)
+{
+	return sample->branches.count / 3;
+}
+
+/* The newest comes first. */
+struct branch sample_branch(const struct sample_record *sample, size_t index);
+
 /* MMAP and MMAP2. */
 struct map_record {
 	u64 start, size, file_offset;
@@ -105,7 +127,7 @@ struct record {
 /*
  * Decodes the kernel record at `bytes`, whose header the caller has checked against the buffer.
  * Of a type without a member above, only the origin is read. False if the record is malformed or
- * belongs to no event of `info`.
+ * is a sample of no event in `info`; `ret->event` is NULL then.
  */
 bool record_decode(const struct recording_info *info, const u8 *bytes, bool swap,
 		   struct record *ret);

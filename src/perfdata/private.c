@@ -1,0 +1,188 @@
+#include "perfdata/private.h"
+
+#include "perfdata/record.h"
+
+/* Where perf 3 had an event's number, which never looked like this. */
+static const char magic[8] = "cprof\0\0\xff";
+
+/* Small enough for one compressed record, even if the bytes do not compress. */
+#define PIECE_MAX_SIZE (60 * KIB)
+
+static size_t begin_private(struct sink *out, enum private_kind kind)
+{
+	size_t begin = record_begin(out, RECORD_EVENT_TYPE, 0);
+
+	sink_write(out, magic, sizeof(magic));
+	sink_u32(out, PRIVATE_VERSION);
+	sink_u32(out, kind);
+	return begin;
+}
+
+static void write_id(struct sink *out, const struct build_id *id)
+{
+	sink_u32(out, id->size);
+	sink_write(out, id->bytes, BUILD_ID_MAX);
+}
+
+static struct build_id read_id(struct cursor *body)
+{
+	u32 size = cursor_u32(body);
+	const u8 *bytes = cursor_take(body, BUILD_ID_MAX, 1);
+
+	return build_id_from(bytes, bytes ? size : 0);
+}
+
+void private_encode_recording(const struct recording_info *info, struct sink *out)
+{
+	size_t begin = begin_private(out, PRIVATE_RECORDING);
+
+	sink_u64(out, info->flags);
+	sink_u64(out, info->started_at_ns);
+	write_id(out, &info->recording_id);
+	sink_string(out, info->boot_id ? info->boot_id : "");
+	sink_char(out, 0);
+	record_end(out, begin);
+}
+
+static struct error *read_recording(struct cursor *body, struct recording_info *info)
+{
+	const char *boot_id;
+
+	info->flags = cursor_u64(body);
+	info->started_at_ns = cursor_u64(body);
+	info->recording_id = read_id(body);
+	boot_id = cursor_string(body);
+	return info_set_text(info, &info->boot_id, *boot_id ? boot_id : NULL);
+}
+
+static void write_piece(const struct attachment_piece *piece, struct sink *out)
+{
+	sink_u32(out, piece->kind);
+	sink_u32(out, piece->owner);
+	sink_u64(out, piece->total_size);
+	sink_u64(out, piece->offset);
+	sink_u64(out, piece->size);
+	sink_write(out, piece->data, piece->size);
+}
+
+static void read_piece(struct cursor *body, struct attachment_piece *piece)
+{
+	u64 size;
+
+	piece->kind = cursor_u32(body);
+	piece->owner = cursor_u32(body);
+	piece->total_size = cursor_u64(body);
+	piece->offset = cursor_u64(body);
+	size = cursor_u64(body);
+	piece->data = cursor_take(body, size, 1);
+	piece->size = size;
+}
+
+void private_encode(const struct private_record *record, struct sink *out)
+{
+	size_t begin = begin_private(out, record->kind);
+
+	switch (record->kind) {
+	case PRIVATE_FINGERPRINT:
+		write_id(out, &record->fingerprint);
+		break;
+	case PRIVATE_PRESSURE:
+		sink_u64(out, record->pressure.dropped);
+		sink_u64(out, record->pressure.shortened);
+		sink_u64(out, record->pressure.thinned);
+		break;
+	case PRIVATE_STACK_END:
+		sink_u32(out, record->stack_end);
+		break;
+	case PRIVATE_ATTACHMENT:
+		write_piece(&record->attachment, out);
+		break;
+	case PRIVATE_SPAN:
+		sink_u64(out, record->span.begin_ns);
+		sink_u64(out, record->span.end_ns);
+		break;
+	case PRIVATE_IDLE_THREAD:
+		sink_u32(out, record->idle_thread.pid);
+		sink_u32(out, record->idle_thread.tid);
+		break;
+	case PRIVATE_RECORDING:
+		out->size = begin;
+		return;
+	}
+	record_end(out, begin);
+}
+
+void private_encode_attachment(enum attachment_kind kind, u32 owner, const void *data, size_t size,
+			       struct sink *out)
+{
+	for (size_t offset = 0; offset < size; offset += PIECE_MAX_SIZE) {
+		struct private_record record = {
+			.kind = PRIVATE_ATTACHMENT,
+			.attachment = { .kind = kind,
+					.owner = owner,
+					.total_size = size,
+					.offset = offset,
+					.data = (const u8 *)data + offset,
+					.size = MIN(size - offset, PIECE_MAX_SIZE) },
+		};
+
+		private_encode(&record, out);
+	}
+}
+
+bool private_is_ours(const struct cursor *body)
+{
+	return cursor_left(body) >= sizeof(magic) &&
+	       memcmp(body->data + body->at, magic, sizeof(magic)) == 0;
+}
+
+/* A kind that this version lacks is left empty, and so skipped. */
+static void read_contents(struct cursor *body, struct private_record *ret)
+{
+	switch (ret->kind) {
+	case PRIVATE_FINGERPRINT:
+		ret->fingerprint = read_id(body);
+		break;
+	case PRIVATE_PRESSURE:
+		ret->pressure.dropped = cursor_u64(body);
+		ret->pressure.shortened = cursor_u64(body);
+		ret->pressure.thinned = cursor_u64(body);
+		break;
+	case PRIVATE_STACK_END:
+		ret->stack_end = cursor_u32(body);
+		break;
+	case PRIVATE_ATTACHMENT:
+		read_piece(body, &ret->attachment);
+		break;
+	case PRIVATE_SPAN:
+		ret->span.begin_ns = cursor_u64(body);
+		ret->span.end_ns = cursor_u64(body);
+		break;
+	case PRIVATE_IDLE_THREAD:
+		ret->idle_thread.pid = cursor_u32(body);
+		ret->idle_thread.tid = cursor_u32(body);
+		break;
+	case PRIVATE_RECORDING:
+		break;
+	}
+}
+
+struct error *private_decode(struct cursor *body, struct recording_info *info,
+			     struct private_record *ret)
+{
+	u32 version;
+
+	cursor_take(body, sizeof(magic), 1);
+	version = cursor_u32(body);
+	if (version > PRIVATE_VERSION)
+		return error_remedy(error_new("the recording has version %u of cprof's data, and "
+					      "this cprof reads up to version %d",
+					      version, PRIVATE_VERSION),
+				    "Read it with the cprof that wrote it, or a later one");
+	memset(ret, 0, sizeof(*ret));
+	ret->kind = cursor_u32(body);
+	if (ret->kind == PRIVATE_RECORDING && info)
+		TRY(read_recording(body, info));
+	read_contents(body, ret);
+	return body->failed ? error_corrupt("one of cprof's records is malformed") : NULL;
+}
