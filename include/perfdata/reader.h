@@ -1,0 +1,74 @@
+/*
+ * Reads any form of perf.data and gives its records decoded and in time order, in bounded memory.
+ * A recording that is cut gives what is whole and a warning. A damaged one gives all that comes
+ * before the damage, ends, and keeps the error for reader_take_damage. One thread at a time.
+ */
+#pragma once
+
+#include "base/notes.h"
+#include "perfdata/chunk.h"
+#include "perfdata/private.h"
+#include "perfdata/record.h"
+
+/* Records held for ordering. Beyond it, as in a huge file without rounds, the oldest are let go. */
+#define ORDER_MAX_BYTES (1024 * MIB)
+
+struct reader_options {
+	const char *path; /* "-" is standard input */
+	int fd;		  /* if above 0: read this, which the reader closes; `path` only names it */
+	bool force;	  /* read a file of another user */
+	struct notes *notes;
+};
+
+enum reader_item_kind {
+	ITEM_END,
+	ITEM_RECORD,
+	ITEM_PRIVATE,
+	ITEM_PAUSE, /* the next item of a pipe may be long in coming */
+};
+
+/* Points into `chunk`, which lasts until the next call unless it is retained. */
+struct reader_item {
+	enum reader_item_kind kind;
+	struct chunk *chunk;
+	struct build_id fingerprint; /* of an MMAP2's file */
+	union {
+		struct record record;
+		struct private_record private;
+	};
+};
+
+struct reader_counts {
+	u64 by_type[RECORD_LAST_KNOWN + 1];
+	u64 unknown;  /* of a type that cprof does not know */
+	u64 orphaned; /* samples of no event */
+	u64 aux_bytes;
+};
+
+struct reader_file {
+	u64 size; /* 0 for a pipe */
+	u64 modified_at_ns;
+	struct file_section data;
+	bool is_pipe_format, is_live, swap;
+	bool is_incomplete; /* cut or unfinished, and the user has been told */
+};
+
+struct reader;
+
+/* Reads as far as the first sample, so that the events and features are known in every form. */
+MUST_CHECK struct error *reader_open(const struct reader_options *options, struct reader **ret);
+void reader_destroy(struct reader *reader);
+DEFINE_DROP(reader)
+
+/* Later records may add events, ids and builds. Nothing else in it changes, and events stay put. */
+const struct recording_info *reader_info(const struct reader *reader);
+const struct reader_file *reader_file(const struct reader *reader);
+const struct reader_counts *reader_counts(const struct reader *reader);
+
+MUST_CHECK struct error *reader_next(struct reader *reader, struct reader_item *ret);
+
+/* After ITEM_END: why reading stopped early or was partial, or NULL. The caller owns it. */
+MUST_CHECK struct error *reader_take_damage(struct reader *reader);
+
+/* perf's name for a record type, without PERF_RECORD_; NULL if unknown. */
+const char *record_type_name(u32 type);

@@ -1,0 +1,92 @@
+#include "perfdata/order.h"
+
+struct error *order_add(struct order *order, const struct held_record *record)
+{
+	struct held_record held = *record;
+
+	held.sequence = order->sequence++;
+	if (held.time_ns) {
+		order->is_unsorted |= held.time_ns < order->newest_ns;
+		order->newest_ns = MAX(order->newest_ns, held.time_ns);
+		TRY(vec_push(&order->waiting, held));
+	} else {
+		TRY(vec_push(&order->ready, held));
+	}
+	chunk_retain(held.chunk);
+	return NULL;
+}
+
+static int compare_records(const void *left, const void *right)
+{
+	const struct held_record *a = left, *b = right;
+
+	return a->time_ns != b->time_ns ? COMPARE(a->time_ns, b->time_ns)
+					: COMPARE(a->sequence, b->sequence);
+}
+
+static void sort_waiting(struct order *order)
+{
+	if (order->is_unsorted)
+		vec_sort(&order->waiting, compare_records);
+	order->is_unsorted = false;
+}
+
+static struct error *release_first(struct order *order, size_t count)
+{
+	struct held_record *waiting = order->waiting.items;
+
+	if (!count)
+		return NULL;
+	TRY(vec_reserve(&order->ready, count));
+	memcpy(order->ready.items + order->ready.count, waiting, count * sizeof(*waiting));
+	order->ready.count += count;
+	order->waiting.count -= count;
+	memmove(waiting, waiting + count, order->waiting.count * sizeof(*waiting));
+	return NULL;
+}
+
+struct error *order_release(struct order *order, u64 up_to_ns)
+{
+	size_t count = 0;
+
+	sort_waiting(order);
+	while (count < order->waiting.count && order->waiting.items[count].time_ns <= up_to_ns)
+		count++;
+	return release_first(order, count);
+}
+
+struct error *order_release_half(struct order *order)
+{
+	sort_waiting(order);
+	return release_first(order, (order->waiting.count + 1) / 2);
+}
+
+struct error *order_end_round(struct order *order)
+{
+	u64 up_to_ns = order->newest_at_last_round_ns;
+
+	order->newest_at_last_round_ns = order->newest_ns;
+	return order_release(order, up_to_ns);
+}
+
+bool order_take(struct order *order, struct held_record *ret)
+{
+	if (order->taken == order->ready.count) {
+		order->taken = order->ready.count = 0;
+		return false;
+	}
+	*ret = order->ready.items[order->taken++];
+	return true;
+}
+
+void order_free(struct order *order)
+{
+	struct held_record record;
+
+	while (order_take(order, &record))
+		chunk_release(record.chunk);
+	vec_for_each(waiting, &order->waiting)
+		chunk_release(waiting->chunk);
+	vec_free(&order->waiting);
+	vec_free(&order->ready);
+}
