@@ -10,6 +10,19 @@
 #include <linux/perf_event.h>
 
 #define EVENTS_MAX 8192
+#define EVENT_TEXT_MAX 1024 /* of one event, without its group */
+
+/* The attr.type of figures that stat works out itself. Their attr.config is an enum tool_event. */
+#define EVENT_TYPE_TOOL (UINT32_MAX - 1)
+
+enum tool_event {
+	TOOL_DURATION_TIME,
+	TOOL_USER_TIME,
+	TOOL_SYSTEM_TIME
+};
+
+/* On hybrid CPUs, the config of a generic event has its PMU's type from this bit up. */
+#define EVENT_PMU_SHIFT 32
 
 /* Where the kernel describes its events. NULL means this machine's own. */
 struct event_roots {
@@ -43,8 +56,9 @@ struct event {
 
 	char call_graph[8]; /* "fp", "dwarf", "lbr" or "none" */
 	u32 stack_size;
-	char *filter;	 /* of a tracepoint, or NULL; event_open applies it */
-	u32_vec cpus;	 /* the only CPUs that its PMU serves; empty for all */
+	char *trace_system, *trace_name; /* of a tracepoint */
+	char *filter;			 /* of a tracepoint, or NULL; event_open applies it */
+	u32_vec cpus;			 /* the only CPUs that its PMU serves; empty for all */
 	bool is_uncore;	 /* counts for a package or device, so it cannot follow a task */
 	double scale;	 /* count * scale is in `unit`; 1 for most */
 	char unit[32];	 /* "" for most */

@@ -1,12 +1,11 @@
 /*
  * The signals of a command that watches a target, read from a descriptor so that no handler runs.
  * It also remembers the state that cprof inherited, which a workload gets back. So open it first:
- * before starting threads, opening events, or changing limits or affinity.
+ * before starting threads, opening events or changing limits.
  */
 #pragma once
 
 #include "base/error.h"
-#include <sched.h>
 #include <signal.h>
 #include <sys/resource.h>
 

@@ -64,3 +64,5 @@ void target_free(struct target *target);
 
 /* Appends the online CPUs in rising order. */
 MUST_CHECK struct error *cpus_online(u32_vec *ret);
+
+bool cpus_contain(const u32_vec *cpus, u32 cpu);

@@ -1,0 +1,24 @@
+/* Why the kernel refused an event, and what would mend it. */
+#pragma once
+
+#include "capture/event_open.h"
+
+struct refusal {
+	const char *name; /* of the event */
+	const struct perf_event_attr *attr;
+	struct event_place place;
+	int errnum;
+};
+
+/* May open and close a harmless event through `opener`, to tell causes apart. */
+MAKES_ERROR struct error *refusal_explain(const struct event_opener *opener,
+					  const struct refusal *refusal);
+
+/* Whether this process has a capability (CAP_...) that the kernel's perf code would honour. */
+bool has_capability(const struct event_opener *opener, int capability);
+
+/* The least that any kernel with perf events allows: cpu-clock in the caller's user space. */
+struct perf_event_attr plainest_attr(void);
+
+/* Opens and closes `attr` on the calling thread. Returns 0 or the errno. */
+int event_probe(const struct event_opener *opener, struct perf_event_attr attr);

@@ -1,0 +1,86 @@
+#include "capture/pfm.h"
+
+/* After <linux/perf_event.h>, or it would bring its own older copy. */
+#include <perfmon/pfmlib_perf_event.h>
+#include <stdio.h>
+
+static struct error *explain(const char *name, int code)
+{
+	const char *event = strstr(name, "::") ? strstr(name, "::") + strlen("::") : name;
+
+	if (code == PFM_ERR_NOMEM)
+		return error_no_memory();
+	return error_remedy(error_usage("libpfm4 says: %s", pfm_strerror(code)),
+			    "See its unit masks with: cprof list %.*s", (int)strcspn(event, ":."),
+			    event);
+}
+
+struct error *pfm_encode(const char *name, struct event *event, bool *is_known_ret)
+{
+	struct perf_event_attr attr = { .size = sizeof(attr) };
+	pfm_perf_encode_arg_t request = { .attr = &attr, .size = sizeof(request) };
+	int code = pfm_initialize();
+
+	*is_known_ret = false;
+	if (code != PFM_SUCCESS)
+		return NULL;
+	code = pfm_get_os_event_encoding(name, PFM_PLM0 | PFM_PLM3, PFM_OS_PERF_EVENT_EXT,
+					 &request);
+	if (code == PFM_ERR_NOTFOUND)
+		return NULL;
+	*is_known_ret = true;
+	if (code != PFM_SUCCESS)
+		return explain(name, code);
+	event->attr = attr;
+	if (attr.exclude_user || attr.exclude_kernel)
+		event->given |= GIVEN_LEVELS;
+	else
+		event->attr.exclude_hv = 0;
+	if (attr.sample_period)
+		event->given |= GIVEN_RATE;
+	if (attr.exclude_host)
+		event->given |= GIVEN_GUEST;
+	return NULL;
+}
+
+static struct error *add_event(struct event_catalog *catalog, const char *pmu, int index)
+{
+	pfm_event_info_t event = { .size = sizeof(event) };
+	char name[EVENT_TEXT_MAX];
+	struct catalog_entry entry = { .kind = CATALOG_PFM, .name = name, .pmu = pmu };
+
+	/* libpfm4's own copy of the tracepoints would only repeat them. */
+	if (pfm_get_event_info(index, PFM_OS_PERF_EVENT_EXT, &event) != PFM_SUCCESS ||
+	    !event.desc || strcmp(event.desc, "tracepoint") == 0)
+		return NULL;
+	snprintf(name, sizeof(name), "%s", event.name);
+	entry.description = event.desc;
+	TRY(event_catalog_add(catalog, entry));
+	for (int i = 0; i < event.nattrs; i++) {
+		pfm_event_attr_info_t mask = { .size = sizeof(mask) };
+
+		if (pfm_get_event_attr_info(index, i, PFM_OS_PERF_EVENT_EXT, &mask) !=
+			    PFM_SUCCESS ||
+		    mask.type != PFM_ATTR_UMASK)
+			continue;
+		snprintf(name, sizeof(name), "%s:%s", event.name, mask.name);
+		entry.description = mask.desc;
+		TRY(event_catalog_add(catalog, entry));
+	}
+	return NULL;
+}
+
+struct error *pfm_catalog(struct event_catalog *catalog)
+{
+	if (pfm_initialize() != PFM_SUCCESS)
+		return NULL;
+	for (int id = PFM_PMU_NONE; id < PFM_PMU_MAX; id++) {
+		pfm_pmu_info_t pmu = { .size = sizeof(pmu) };
+
+		if (pfm_get_pmu_info(id, &pmu) != PFM_SUCCESS || !pmu.is_present)
+			continue;
+		for (int index = pmu.first_event; index != -1; index = pfm_get_event_next(index))
+			TRY(add_event(catalog, pmu.name, index));
+	}
+	return NULL;
+}
