@@ -97,9 +97,6 @@ MUST_CHECK struct error *event_list_tracing_data(struct event_list *list, struct
 /* False if the event's PMU does not serve `cpu`. True for -1, which means any. */
 bool event_runs_on(const struct event *event, int cpu);
 
-/* Whether the event is cpu-clock or task-clock, which count nanoseconds. */
-bool event_is_clock(const struct event *event);
-
 /* A performance monitoring unit: one of the kernel's sources of events. */
 struct pmu {
 	char name[64];

@@ -95,10 +95,3 @@ bool event_runs_on(const struct event *event, int cpu)
 {
 	return cpu < 0 || !event->cpus.count || cpus_contain(&event->cpus, cpu);
 }
-
-bool event_is_clock(const struct event *event)
-{
-	return event->attr.type == PERF_TYPE_SOFTWARE &&
-	       (event->attr.config == PERF_COUNT_SW_CPU_CLOCK ||
-		event->attr.config == PERF_COUNT_SW_TASK_CLOCK);
-}
