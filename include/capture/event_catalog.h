@@ -22,6 +22,7 @@ struct catalog_entry {
 	const char *alias;
 	const char *pmu; /* libpfm4's name for it */
 	const char *description;
+	bool needs_counters; /* one of libpfm4's that is for the hardware */
 };
 
 /* All zeros is an empty one. */

@@ -17,6 +17,9 @@ MAKES_ERROR struct error *refusal_explain(const struct event_opener *opener,
 /* Whether this process has a capability (CAP_...) that the kernel's perf code would honour. */
 bool has_capability(const struct event_opener *opener, int capability);
 
+/* Whether the paranoid level leaves this process alone. */
+bool is_privileged(const struct event_opener *opener);
+
 /* The least that any kernel with perf events allows: cpu-clock in the caller's user space. */
 struct perf_event_attr plainest_attr(void);
 

@@ -28,8 +28,8 @@ struct error *event_catalog_add(struct event_catalog *catalog, struct catalog_en
 static struct error *load_generic(struct event_catalog *catalog, enum catalog_kind kind, u32 type)
 {
 	for (const struct generic_event *event = generic_events; event->name; event++) {
-		struct catalog_entry entry = { kind, event->name, event->alias, NULL,
-					       event->description };
+		struct catalog_entry entry = { kind, event->name, event->alias,
+					       .description = event->description };
 
 		if (event->type == type)
 			TRY(event_catalog_add(catalog, entry));

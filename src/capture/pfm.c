@@ -43,11 +43,14 @@ struct error *pfm_encode(const char *name, struct event *event, bool *is_known_r
 	return NULL;
 }
 
-static struct error *add_event(struct event_catalog *catalog, const char *pmu, int index)
+static struct error *add_event(struct event_catalog *catalog, const pfm_pmu_info_t *pmu, int index)
 {
 	pfm_event_info_t event = { .size = sizeof(event) };
 	char name[EVENT_TEXT_MAX];
-	struct catalog_entry entry = { .kind = CATALOG_PFM, .name = name, .pmu = pmu };
+	struct catalog_entry entry = { .kind = CATALOG_PFM,
+				       .name = name,
+				       .pmu = pmu->name,
+				       .needs_counters = pmu->type != PFM_PMU_TYPE_OS_GENERIC };
 
 	/* libpfm4's own copy of the tracepoints would only repeat them. */
 	if (pfm_get_event_info(index, PFM_OS_PERF_EVENT_EXT, &event) != PFM_SUCCESS ||
@@ -80,7 +83,7 @@ struct error *pfm_catalog(struct event_catalog *catalog)
 		if (pfm_get_pmu_info(id, &pmu) != PFM_SUCCESS || !pmu.is_present)
 			continue;
 		for (int index = pmu.first_event; index != -1; index = pfm_get_event_next(index))
-			TRY(add_event(catalog, pmu.name, index));
+			TRY(add_event(catalog, &pmu, index));
 	}
 	return NULL;
 }

@@ -53,7 +53,7 @@ bool has_capability(const struct event_opener *opener, int capability)
 	       !is_in_user_namespace(opener);
 }
 
-static bool is_privileged(const struct event_opener *opener)
+bool is_privileged(const struct event_opener *opener)
 {
 	return has_capability(opener, CAP_SYS_ADMIN) || has_capability(opener, CAPABILITY_PERFMON);
 }

@@ -1,0 +1,77 @@
+/* Counts in the layouts of perf stat: for people, as separated values, and as JSON lines. */
+#pragma once
+
+#include "base/sink.h"
+#include "base/vec.h"
+#include <linux/perf_event.h>
+
+/* The mean and scatter of a figure over runs. All zeros has no runs. */
+struct spread {
+	u64 count;
+	double mean;
+	double squares; /* the sum of squared distances from the mean */
+};
+
+void spread_add(struct spread *spread, double value);
+
+/* The standard error of the mean, and the same as a percentage of the mean. */
+double spread_error(const struct spread *spread);
+double spread_percent(const struct spread *spread);
+
+struct stat_row {
+	const char *name;
+	const struct perf_event_attr *attr;
+	const char *cgroup; /* or NULL */
+	int cpu;	    /* -1 for all */
+	const char *unit;
+	double scale; /* count * scale is in `unit` */
+	bool is_unsupported;
+	struct spread count;	    /* of the runs in which it counted */
+	u64 enabled_ns, running_ns; /* summed over the runs */
+};
+
+/* All zeros is an empty one. Its strings are borrowed. */
+struct stat_table {
+	VEC(struct stat_row) rows;
+	const char *subject; /* "'ls -l'", "process id '7'" */
+	struct spread elapsed_ns;
+	bool has_usage;
+	double user_seconds, system_seconds;
+};
+
+enum stat_format {
+	STAT_PLAIN,
+	STAT_SEPARATED,
+	STAT_JSON
+};
+
+struct stat_style {
+	enum stat_format format;
+	const char *separator;
+	bool groups_digits; /* 1,234,567 */
+	bool is_repeated;
+	bool has_cgroups;
+};
+
+void stat_write_summary(struct sink *out, const struct stat_table *table,
+			const struct stat_style *style);
+
+/* Interval `number`, from 0, which ended `time_ns` after counting began. */
+void stat_write_interval(struct sink *out, const struct stat_table *table,
+			 const struct stat_style *style, u64 number, u64 time_ns);
+
+/* A figure derived from a row and its partners, such as instructions per cycle. */
+struct stat_metric {
+	double value;
+	int decimals;
+	const char *sign; /* "", " ", "%" or " %", which follows the number in the plain layout */
+	const char *unit;
+};
+
+#define STAT_METRICS_MAX 2
+
+/* Returns how many it filled in. */
+size_t stat_metrics(const struct stat_table *table, const struct stat_row *row,
+		    struct stat_metric ret[STAT_METRICS_MAX]);
+
+bool stat_row_is_clock(const struct stat_row *row);
