@@ -18,11 +18,13 @@ static u64 time_ns(struct timeval time)
 	return time.tv_sec * NS_PER_SECOND + time.tv_usec * NS_PER_US;
 }
 
-static void enable(struct counting *counting)
+static struct error *enable(struct counting *counting)
 {
 	counting->is_enabled = true;
 	counting->started_ns = now_ns();
 	counters_enable(&counting->counters);
+	/* A cgroup's clock can leap when its first event starts, so its times count from here. */
+	return counting->target.cgroups.count ? counters_read(&counting->counters) : NULL;
 }
 
 static void fill_tool_row(const struct counting *counting, struct counter *row)
@@ -137,11 +139,11 @@ struct error *counting_run(struct counting *counting, const struct counting_plan
 	TRY(counters_open(&counting->counters, plan->opener, plan->events, &counting->target,
 			  options));
 	if (!plan->delay_ns)
-		enable(counting);
+		TRY(enable(counting));
 	if (plan->command)
 		TRY(workload_release(workload));
 	if (plan->delay_ns && wait_until(counting, plan->signals, now_ns() + plan->delay_ns))
-		enable(counting);
+		TRY(enable(counting));
 	return plan->interval_ns ? count_intervals(counting, plan) : count_once(counting, plan);
 }
 

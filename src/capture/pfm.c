@@ -52,12 +52,13 @@ static struct error *add_event(struct event_catalog *catalog, const pfm_pmu_info
 				       .pmu = pmu->name,
 				       .needs_counters = pmu->type != PFM_PMU_TYPE_OS_GENERIC };
 
-	/* libpfm4's own copy of the tracepoints would only repeat them. */
-	if (pfm_get_event_info(index, PFM_OS_PERF_EVENT_EXT, &event) != PFM_SUCCESS ||
-	    !event.desc || strcmp(event.desc, "tracepoint") == 0)
+	if (pfm_get_event_info(index, PFM_OS_PERF_EVENT_EXT, &event) != PFM_SUCCESS)
+		return NULL;
+	/* The rest of its generic PMU only repeats our own names and the tracepoints. */
+	if (!entry.needs_counters && !starts_with(event.name, "PERF_COUNT_"))
 		return NULL;
 	snprintf(name, sizeof(name), "%s", event.name);
-	entry.description = event.desc;
+	entry.description = event.desc && strcmp(event.desc, name) != 0 ? event.desc : NULL;
 	TRY(event_catalog_add(catalog, entry));
 	for (int i = 0; i < event.nattrs; i++) {
 		pfm_event_attr_info_t mask = { .size = sizeof(mask) };

@@ -1,0 +1,348 @@
+/* Fallbacks and refusals, against a made-up kernel behind the seam at the system call. */
+#include "support/unit.h"
+
+#include "capture/counters.h"
+#include "capture/diagnosis.h"
+#include "support/mock_machine.h"
+#include <errno.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#define FORMAT_LOST (1U << 4)
+#define STRANGER 1 /* a process of another user */
+
+static struct mock_machine machine;
+
+struct kernel {
+	int always;	  /* the errno of every call */
+	int for_hardware; /* and of hardware events */
+	bool is_paranoid, is_old, refuses_exclude_guest, refuses_groups;
+	unsigned precise_most;
+	struct reading reading;
+};
+
+static int verdict(const struct kernel *kernel, const struct perf_event_attr *attr, pid_t pid,
+		   int group_fd)
+{
+	bool sees_kernel = !attr->exclude_kernel || ((attr->sample_type & PERF_SAMPLE_CALLCHAIN) &&
+						     !attr->exclude_callchain_kernel);
+
+	if (kernel->always)
+		return kernel->always;
+	if (kernel->is_old && (attr->build_id || (attr->read_format & FORMAT_LOST)))
+		return EINVAL;
+	if (kernel->is_paranoid && (sees_kernel || pid == -1 || pid == STRANGER))
+		return EACCES;
+	if (attr->type == PERF_TYPE_SOFTWARE)
+		return attr->freq && attr->sample_freq > 500 ? EINVAL : 0;
+	if (attr->precise_ip > kernel->precise_most)
+		return EOPNOTSUPP;
+	if ((kernel->refuses_exclude_guest && attr->exclude_guest) ||
+	    (kernel->refuses_groups && group_fd >= 0))
+		return EINVAL;
+	return kernel->for_hardware;
+}
+
+static int fake_call(void *context, struct perf_event_attr *attr, pid_t pid, int cpu, int group_fd,
+		     unsigned long flags)
+{
+	const struct kernel *kernel = context;
+	int errnum = verdict(kernel, attr, pid, group_fd), fd;
+
+	(void)cpu;
+	assert_true(flags & PERF_FLAG_FD_CLOEXEC);
+	if (errnum) {
+		errno = errnum;
+		return -1;
+	}
+	fd = memfd_create("event", MFD_CLOEXEC);
+	if (fd >= 0)
+		assert_int_equal(file_write_at(fd, &kernel->reading, sizeof(kernel->reading), 0),
+				 0);
+	return fd;
+}
+
+struct trial {
+	struct kernel kernel;
+	struct event_opener opener;
+	struct event_list list;
+	struct event_place place;
+	int fd;
+};
+
+static void trial_end(struct trial *trial)
+{
+	event_list_free(&trial->list);
+	fd_drop(&trial->fd);
+}
+
+#define TRIAL(...)                                                            \
+	SCOPED(trial_end)                                                     \
+	struct trial trial = {                                                \
+		.kernel = { __VA_ARGS__ },                                    \
+		.opener = { fake_call, &trial.kernel, .proc = machine.proc }, \
+		.list.roots = { machine.plain_pmus, machine.tracefs },        \
+		.place = { .cpu = -1, .group_fd = -1 },                       \
+		.fd = -1,                                                     \
+	}
+
+static struct event *choose(struct trial *trial, const char *text)
+{
+	event_list_truncate(&trial->list, 0);
+	assert_ok(event_list_parse(&trial->list, text));
+	return trial->list.items;
+}
+
+static struct error *try(struct trial *trial, struct event *event)
+{
+	fd_drop(&trial->fd);
+	return event_open(&trial->opener, event, trial->place, &trial->fd);
+}
+
+static int usual_machine(void **state)
+{
+	(void)state;
+	mock_write(&machine, "proc/self/status", "Name:\tt\nCapEff:\t0\nSeccomp:\t0");
+	mock_write(&machine, "proc/self/uid_map", " 0 0 4294967295");
+	mock_write(&machine, "proc/sys/kernel/perf_event_paranoid", "2");
+	return 0;
+}
+
+TEST(without_the_kernel_an_event_becomes_user_only)
+{
+	static const char *const names[][2] = {
+		{ "cs", "cs:u" },
+		{ "cycles:P", "cycles:Pu" },
+		{ "cs/period=1/", "cs/period=1/u" },
+		{ "cs/name=mine/", "mine" },
+		{ "cs:u", "cs:u" },
+	};
+	TRIAL(.is_paranoid = true);
+
+	for (size_t i = 0; i < ARRAY_COUNT(names); i++) {
+		struct event *event = choose(&trial, names[i][0]);
+
+		event->attr.sample_type = PERF_SAMPLE_CALLCHAIN;
+		assert_ok(try(&trial, event));
+		assert_string_equal(event->name, names[i][1]);
+		assert_true(event->attr.exclude_kernel && event->attr.exclude_callchain_kernel);
+	}
+	assert_true(trial.opener.fell_back_to_user);
+}
+
+TEST(only_what_the_kernel_lacks_is_dropped)
+{
+	TRIAL(.is_old = true);
+	struct event *event = choose(&trial, "cycles");
+
+	event->attr.build_id = event->attr.ksymbol = 1;
+	event->attr.read_format = FORMAT_LOST | PERF_FORMAT_ID;
+	assert_ok(try(&trial, event));
+	assert_true(!event->attr.build_id && event->attr.ksymbol && event->attr.exclude_guest);
+	assert_int_equal(event->attr.read_format, PERF_FORMAT_ID);
+}
+
+TEST(the_best_precise_level_survives_other_fallbacks)
+{
+	TRIAL(.refuses_exclude_guest = true, .precise_most = 2);
+	struct event *event = choose(&trial, "cycles:P");
+
+	event->attr.read_format = FORMAT_LOST;
+	assert_ok(try(&trial, event));
+	assert_true(event->attr.precise_ip == 2 && !event->attr.exclude_guest);
+	assert_int_equal(event->attr.read_format, FORMAT_LOST);
+	assert_error(try(&trial, choose(&trial, "cycles:ppp")), "precise level 3");
+}
+
+TEST(an_event_does_not_change_once_opened)
+{
+	TRIAL(0);
+	struct event *event = choose(&trial, "cs");
+
+	assert_ok(try(&trial, event));
+	trial.kernel.is_paranoid = true;
+	assert_error(try(&trial, event), "forbids watching the kernel");
+	assert_false(event->attr.exclude_kernel);
+}
+
+TEST(dead_threads_and_offline_cpus_are_skipped)
+{
+	TRIAL(.always = ESRCH);
+
+	assert_ok(try(&trial, choose(&trial, "cs")));
+	assert_int_equal(trial.fd, -1);
+	trial.kernel.always = ENODEV;
+	trial.place.cpu = 1 << 20;
+	assert_ok(try(&trial, choose(&trial, "cs")));
+	assert_int_equal(trial.fd, -1);
+}
+
+TEST(level_2_names_the_level_that_would_do)
+{
+	TRIAL(.is_paranoid = true);
+
+	assert_error(try(&trial, choose(&trial, "cs:k")), "perf_event_paranoid=1");
+	trial.place.pid = -1;
+	assert_error(try(&trial, choose(&trial, "cs")), "perf_event_paranoid=0");
+	trial.place.pid = STRANGER;
+	assert_error(try(&trial, choose(&trial, "cs")), "ptrace rights over process 1");
+	assert_string_equal(trial.list.items[0].name, "cs");
+	trial.place.pid = 0;
+	trial.kernel.for_hardware = EPERM;
+	assert_error(try(&trial, choose(&trial, "irq:irq_entry")), "perf_event_paranoid=-1");
+}
+
+TEST(a_total_ban_is_traced_to_its_source)
+{
+	TRIAL(.always = EACCES);
+	struct event *event = choose(&trial, "cs");
+
+	mock_write(&machine, "proc/sys/kernel/perf_event_paranoid", "3");
+	assert_error(try(&trial, event), "perf_event_paranoid is 3");
+	mock_write(&machine, "proc/sys/kernel/perf_event_paranoid", "4");
+	assert_error(try(&trial, event), "sudo sysctl kernel.perf_event_paranoid=2");
+	mock_write(&machine, "proc/self/status", "Name:\tt\nCapEff:\t1ffffffffff\nSeccomp:\t2");
+	trial.kernel.always = EPERM;
+	assert_error(try(&trial, event), "--cap-add PERFMON");
+	mock_write(&machine, "proc/self/status", "Name:\tt\nCapEff:\t1ffffffffff\nSeccomp:\t0");
+	trial.kernel.always = EACCES;
+	assert_error(try(&trial, event), "SELinux");
+	/* Root in a user namespace is an ordinary user to the kernel. */
+	mock_write(&machine, "proc/self/uid_map", " 0 1000 1");
+	assert_error(try(&trial, event), "perf_event_paranoid is 4");
+	trial.kernel.always = ENOSYS;
+	assert_error(try(&trial, event), "CONFIG_PERF_EVENTS");
+}
+
+TEST(other_refusals_name_their_cure)
+{
+	static const struct {
+		int errnum;
+		const char *part;
+		bool is_unsupported;
+	} cases[] = {
+		{ ENOENT, "no PMU", true },	    { ENXIO, "no PMU", true },
+		{ ENODEV, "no PMU", true },	    { EOPNOTSUPP, "no PMU", true },
+		{ EMFILE, "ulimit -n", false },	    { ENFILE, "fs.file-max", false },
+		{ EBUSY, "other profiler", false }, { EOVERFLOW, "only 127 frames", false },
+	};
+	TRIAL(0);
+
+	for (size_t i = 0; i < ARRAY_COUNT(cases); i++) {
+		struct event *event = choose(&trial, "cycles");
+		struct error *err;
+
+		trial.kernel.for_hardware = cases[i].errnum;
+		err = try(&trial, event);
+		assert_int_equal(err && event_is_unsupported(event, err), cases[i].is_unsupported);
+		assert_error(err, cases[i].part);
+	}
+	assert_error(try(&trial, choose(&trial, "cpu-clock/freq=999/")), "Use -F 500");
+	assert_error(try(&trial, choose(&trial, "duration_time")), "only stat");
+}
+
+TEST(the_descriptor_limit_is_raised_when_it_is_reached)
+{
+	struct rlimit limit;
+	TRIAL(0);
+	struct event *event = choose(&trial, "cs");
+
+	getrlimit(RLIMIT_NOFILE, &limit);
+	limit.rlim_cur = 0;
+	assert_int_equal(setrlimit(RLIMIT_NOFILE, &limit), 0);
+	assert_ok(try(&trial, event));
+	assert_true(trial.fd >= 0);
+}
+
+TEST(counters_sum_threads_and_scale_shared_time)
+{
+	SCOPED(target_free) struct target target = { .kind = TARGET_THREADS };
+	SCOPED(counters_close) struct counters counters = { 0 };
+	TRIAL(.for_hardware = ENOENT, .reading = { 100, 4000, 1000 });
+
+	choose(&trial, "{cycles,cs}");
+	assert_ok(target_add_thread(&target, 7, 7));
+	assert_ok(target_add_thread(&target, 7, 8));
+	assert_ok(counters_open(&counters, &trial.opener, &trial.list, &target,
+				(struct counter_options){ 0 }));
+	assert_ok(counters_read(&counters));
+	assert_true(counters.rows.count == 2 && counters.rows.items[0].is_unsupported);
+	assert_int_equal(counters.rows.items[1].recent.value, 200);
+	assert_true(reading_estimate(counters.rows.items[1].recent) == 800);
+	assert_true(reading_estimate((struct reading){ 0, 5, 0 }) == 0);
+	assert_true(reading_estimate((struct reading){ 7, 5, 6 }) == 7);
+}
+
+TEST(a_group_that_does_not_fit_fails_unless_it_is_weak)
+{
+	SCOPED(target_free) struct target target = { .kind = TARGET_THREADS };
+	SCOPED(counters_close) struct counters counters = { 0 };
+	struct counter_options options = { 0 };
+	TRIAL(.refuses_groups = true);
+
+	assert_ok(target_add_thread(&target, 7, 7));
+	choose(&trial, "{cycles,instructions}");
+	assert_error(counters_open(&counters, &trial.opener, &trial.list, &target, options), ":W");
+	choose(&trial, "{cycles,instructions}:W");
+	assert_ok(counters_open(&counters, &trial.opener, &trial.list, &target, options));
+	assert_true(counters.fds.count == 2 && counters.fds.items[1].needs_enabling);
+}
+
+static const char *remedy_for(const struct diagnosis *diagnosis, const char *topic)
+{
+	vec_for_each(finding, &diagnosis->findings)
+		if (strcmp(finding->topic, topic) == 0)
+			return finding->remedy ? finding->remedy : "";
+	return "no such topic";
+}
+
+TEST(the_diagnosis_gives_a_command_for_each_fault)
+{
+	SCOPED(diagnosis_free) struct diagnosis found = { 0 };
+	TRIAL(.is_paranoid = true, .for_hardware = ENOENT);
+
+	mock_write(&machine, "proc/kallsyms", "0000000000000000 T _text");
+	mock_write(&machine, "proc/sys/kernel/kptr_restrict", "1");
+	assert_ok(diagnosis_make(&trial.opener, trial.list.roots, &found));
+	assert_true(found.can_sample);
+	assert_string_equal(remedy_for(&found, "sampling"), "");
+	assert_non_null(strstr(remedy_for(&found, "hardware counters"), "virtual PMU"));
+	assert_non_null(strstr(remedy_for(&found, "kernel stacks"), "paranoid=1"));
+	assert_non_null(strstr(remedy_for(&found, "kernel names"), "kptr_restrict=0"));
+	assert_non_null(strstr(remedy_for(&found, "whole CPUs"), "paranoid=0"));
+	assert_non_null(strstr(remedy_for(&found, "sample rate"), "max_sample_rate="));
+
+	diagnosis_free(&found);
+	trial.kernel.always = EACCES;
+	mock_write(&machine, "proc/sys/kernel/perf_event_paranoid", "3");
+	assert_ok(diagnosis_make(&trial.opener, trial.list.roots, &found));
+	assert_false(found.can_sample);
+	assert_non_null(strstr(remedy_for(&found, "sampling"), "paranoid=2"));
+}
+
+#define CASE(name) cmocka_unit_test_setup(name, usual_machine)
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		CASE(without_the_kernel_an_event_becomes_user_only),
+		CASE(only_what_the_kernel_lacks_is_dropped),
+		CASE(the_best_precise_level_survives_other_fallbacks),
+		CASE(an_event_does_not_change_once_opened),
+		CASE(dead_threads_and_offline_cpus_are_skipped),
+		CASE(level_2_names_the_level_that_would_do),
+		CASE(a_total_ban_is_traced_to_its_source),
+		CASE(other_refusals_name_their_cure),
+		CASE(the_descriptor_limit_is_raised_when_it_is_reached),
+		CASE(counters_sum_threads_and_scale_shared_time),
+		CASE(a_group_that_does_not_fit_fails_unless_it_is_weak),
+		CASE(the_diagnosis_gives_a_command_for_each_fault),
+	};
+	int failures;
+
+	mock_machine_create(&machine);
+	failures = cmocka_run_group_tests(tests, NULL, NULL);
+	mock_machine_remove(&machine);
+	return failures;
+}
