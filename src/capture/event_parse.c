@@ -50,7 +50,7 @@ static struct error *copy_span(struct span span, char *ret)
 
 static struct error *parse_event(struct event_resolver *resolver, struct span span)
 {
-	char text[EVENT_TEXT_MAX + 1];
+	char text[EVENT_TEXT_MAX + 1] = "";
 
 	TRY(copy_span(span, text));
 	if (!text[0])
@@ -124,7 +124,7 @@ static struct error *parse_group(struct event_resolver *resolver, const char **a
 {
 	struct event_list *list = resolver->list;
 	const char *members = *at, *after = *at;
-	char suffix[EVENT_TEXT_MAX + 1];
+	char suffix[EVENT_TEXT_MAX + 1] = "";
 	size_t first = list->count;
 
 	resolver->did_split = false;

@@ -252,8 +252,9 @@ static bool read_alias(const struct term_target *target, struct term *term, char
 		return false;
 	if (pmu_read(target->roots, target->pmu, "events", term->name, definition))
 		return true;
-	for (size_t i = 0; i <= length; i++)
-		lower[i] = (char)tolower((unsigned char)term->name[i]);
+	memcpy(lower, term->name, length + 1);
+	for (char *letter = lower; *letter; letter++)
+		*letter = (char)tolower((unsigned char)*letter);
 	if (!pmu_read(target->roots, target->pmu, "events", lower, definition))
 		return false;
 	memcpy(term->name, lower, length);

@@ -1,5 +1,5 @@
-#include "base/arena.h"
 #include "output/stat.h"
+#include "base/arena.h"
 #include "base/file.h"
 #include "capture/counting.h"
 #include "capture/event_terms.h"
@@ -258,6 +258,15 @@ static void make_plans(struct session *session, char **command)
 	};
 }
 
+static struct error *refuse_subcommand(const char *word)
+{
+	if (!word || (strcmp(word, "record") != 0 && strcmp(word, "report") != 0))
+		return NULL;
+	return error_remedy(
+		error_usage("perf's 'stat %s' is not supported", word),
+		"Keep counts with -j -o FILE; to run a program of that name, put -- first");
+}
+
 static struct error *run(struct invocation *call)
 {
 	SCOPED(session_free)
@@ -272,6 +281,7 @@ static struct error *run(struct invocation *call)
 	struct arguments rest;
 	bool was_stopped = false;
 
+	TRY(refuse_subcommand(call->words[0]));
 	TRY(command_parse(call, settings, &rest));
 	TRY(stat_settings_check(settings, rest.count > 0));
 	if (!rest.count && target_spec_is_empty(&settings->target))

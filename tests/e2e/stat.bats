@@ -96,6 +96,17 @@ shape() {
 		sh -c "touch gate; while [ -e ${threads[0]} ]; do sleep 0.02; done")" 2100
 }
 
+@test "-u counts the processes of a user" {
+	need_root
+	need setpriv
+	local uid=$((2000000000 + $$))
+	chmod 777 .
+	start setpriv --reuid=$uid --regid=$uid --clear-groups /proc/self/fd/9 2 2000 gate 9<"$faulter"
+	wait_until test -e ready
+	between 4000 "$(count -e faults -u $uid \
+		sh -c "touch gate; while grep -qs 'Threads:.[23]' /proc/$!/status; do sleep 0.02; done")" 4300
+}
+
 @test "-a -A gives a row for each CPU, and -C picks one" {
 	need_root
 	run -0 cprof stat -a -A -x, -e cpu-clock true
@@ -155,7 +166,7 @@ shape() {
 @test "mistakes are refused before the command runs" {
 	local options
 	for options in "-e cylces" "-x, -j" "-A" "-r 2 -I 10" "--log-fd 99" "-p 0" "-p 2147483647" \
-		"-C 99999" "-G no/such" "-u no-such-user" "-a -p $$" "--topdown" "-o no/such"; do
+		"-C 99999" "-G no/such" "-u no-such-user" "-a -p $$" "--topdown" "-o no/such" record; do
 		# shellcheck disable=SC2086
 		run -255 cprof stat $options touch ran
 		[ ! -e ran ]

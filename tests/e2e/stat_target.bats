@@ -21,6 +21,7 @@ teardown() {
 # watch ENV_OPTION: stat on stop_counter, as the leader of a process group whose id is in $!
 watch() {
 	start env "$1" setsid cprof stat -o counts -e faults "$BATS_FILE_TMPDIR/stop_counter" >stops
+	parent=$!
 	wait_until test -e ready
 }
 
@@ -28,7 +29,7 @@ watch() {
 finish() {
 	local status=0
 	touch "done"
-	wait "${started[0]}" || status=$?
+	wait "$parent" || status=$?
 	[ "$status" = 5 ]
 	[ "$(xargs <stops)" = "$1" ]
 	grep -q faults counts
@@ -80,6 +81,23 @@ finish() {
 	finish "INT TERM"
 }
 
+@test "Ctrl-C on the terminal reaches the command once" {
+	need script
+	mkfifo keys
+	exec 8<>keys
+	type_into() {
+		SHELL=/bin/sh exec env --default-signal script -qec "$1" /dev/null <keys
+	}
+	start type_into "exec cprof stat -o counts -e faults $BATS_FILE_TMPDIR/stop_counter >stops"
+	parent=$!
+	wait_until test -e ready
+	printf '\003' >&8
+	wait_until test -s stops
+	printf '\003' >&8
+	wait_until grep -q faults counts
+	finish "INT INT"
+}
+
 @test "under nohup a hangup is ignored, and an ignored SIGINT still stops the command" {
 	watch --ignore-signal=HUP,INT
 	kill -HUP $!
@@ -111,6 +129,7 @@ finish() {
 
 @test "stopping stat leaves an attached process alone" {
 	start "$BATS_FILE_TMPDIR/stop_counter" >stops
+	parent=$!
 	wait_until test -e ready
 	start cprof stat -I 10 -o counts -e faults -p $!
 	wait_until grep -q faults counts
