@@ -109,3 +109,18 @@ static inline const char *cursor_string(struct cursor *cursor)
 
 	return text ? text : "";
 }
+
+/* Unsigned LEB128. */
+static inline u64 cursor_varint(struct cursor *cursor)
+{
+	u64 value = 0;
+
+	for (u32 shift = 0; shift < 64; shift += 7) {
+		u8 byte = cursor_u8(cursor);
+
+		value |= (u64)(byte & 0x7f) << shift;
+		if (byte < 0x80)
+			break;
+	}
+	return value;
+}

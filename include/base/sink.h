@@ -82,3 +82,11 @@ static inline void sink_u64(struct sink *sink, u64 value)
 {
 	sink_write(sink, &value, sizeof(value));
 }
+
+/* Unsigned LEB128. */
+static inline void sink_varint(struct sink *sink, u64 value)
+{
+	for (; value >= 0x80; value >>= 7)
+		sink_char(sink, (char)(value | 0x80));
+	sink_char(sink, (char)value);
+}

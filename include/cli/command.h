@@ -9,13 +9,14 @@
 
 struct invocation {
 	const struct command *command;
-	char **all_words;    /* the whole command line */
-	char **words;	     /* what follows the command's name */
-	const char *program; /* "cprof" or "perf", for advice on what to type */
-	bool as_perf;	     /* run under the name perf, so the defaults are perf's */
-	struct notes *notes; /* warnings and progress, to standard error */
-	struct sink *out;    /* standard output; main flushes it */
-	int status;	     /* the exit status; an error turns 0 into EXIT_CPROF_FAILED */
+	char **all_words;	  /* the whole command line */
+	char **words;		  /* what follows the command's name */
+	const char *program;	  /* "cprof" or "perf", for advice on what to type */
+	bool as_perf;		  /* run under the name perf, so the defaults are perf's */
+	struct notes *notes;	  /* warnings and progress, to standard error */
+	struct sink *out;	  /* standard output; main flushes it */
+	struct error *late_error; /* one that did not stop the command; main prints it at the end */
+	int status;		  /* the exit status; an error turns 0 into EXIT_CPROF_FAILED */
 };
 
 struct command {

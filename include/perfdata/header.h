@@ -8,8 +8,8 @@
 
 struct file_layout {
 	struct file_section data;
-	bool has_features; /* the header announces some */
-	bool is_cut;	   /* the file ends before all that the header announces */
+	bool is_finished; /* the header announces the features that are written last */
+	bool is_cut;	  /* the file ends before all that the header announces */
 	struct error
 		*damage; /* to a feature, which need not stop the reading; the caller's to free */
 };

@@ -46,12 +46,17 @@ struct span {
 	u64 begin_ns, end_ns;
 };
 
+/* As in the replay's samples. */
+struct stack_ending {
+	u32 reason, copy_needed;
+};
+
 struct private_record {
 	enum private_kind kind;
 	union {
 		struct build_id fingerprint; /* of the file in the next MMAP2 record */
 		struct pressure pressure;
-		u32 stack_end; /* enum stack_end, of the samples that follow in the file */
+		struct stack_ending stack_end; /* of the samples that follow in the file */
 		struct attachment_piece attachment;
 		struct span span;
 		struct {
@@ -72,3 +77,7 @@ bool private_is_ours(const struct cursor *body);
 /* A RECORDING record is stored in `info`, unless that is NULL. A later version is refused. */
 MUST_CHECK struct error *private_decode(struct cursor *body, struct recording_info *info,
 					struct private_record *ret);
+
+/* Adds a piece to a memory sink. A first piece starts it afresh. */
+MUST_CHECK struct error *attachment_gather(struct sink *whole, const struct attachment_piece *piece,
+					   u64 limit);

@@ -72,7 +72,7 @@ int main(int argc, char **argv)
 	console_init(&console);
 	err = dispatch(&call, argv + (argc > 0));
 	notes_progress(call.notes, NULL, 0, 0);
-	err = error_first(err, sink_flush(&out));
+	err = error_first(error_first(err, sink_flush(&out)), call.late_error);
 	if (err)
 		report_failure(&call, err);
 	return call.status;

@@ -127,7 +127,7 @@ static struct error *read_features(const struct source *source, const struct fil
 
 	for (u32 feature = 0; feature < FEATURE_BITS; feature++)
 		table.size += has_feature(header, feature) ? sizeof(struct file_section) : 0;
-	layout->has_features = table.size > 0;
+	layout->is_finished = has_feature(header, FEATURE_ARCH);
 	layout->is_cut = !lies_inside(source, table);
 	/* A killed perf leaves the bits set, a size of 0, and records where the table would be. */
 	if (layout->is_cut || !header->data.size)

@@ -1,6 +1,7 @@
 #include "perfdata/private.h"
 
 #include "perfdata/record.h"
+#include <inttypes.h>
 
 /* Where perf 3 had an event's number, which never looked like this. */
 static const char magic[8] = "cprof\0\0\xff";
@@ -92,7 +93,8 @@ void private_encode(const struct private_record *record, struct sink *out)
 		sink_u64(out, record->pressure.thinned);
 		break;
 	case PRIVATE_STACK_END:
-		sink_u32(out, record->stack_end);
+		sink_u32(out, record->stack_end.reason);
+		sink_u32(out, record->stack_end.copy_needed);
 		break;
 	case PRIVATE_ATTACHMENT:
 		write_piece(&record->attachment, out);
@@ -149,7 +151,8 @@ static void read_contents(struct cursor *body, struct private_record *ret)
 		ret->pressure.thinned = cursor_u64(body);
 		break;
 	case PRIVATE_STACK_END:
-		ret->stack_end = cursor_u32(body);
+		ret->stack_end.reason = cursor_u32(body);
+		ret->stack_end.copy_needed = cursor_u32(body);
 		break;
 	case PRIVATE_ATTACHMENT:
 		read_piece(body, &ret->attachment);
@@ -185,4 +188,16 @@ struct error *private_decode(struct cursor *body, struct recording_info *info,
 		TRY(read_recording(body, info));
 	read_contents(body, ret);
 	return body->failed ? error_corrupt("one of cprof's records is malformed") : NULL;
+}
+
+struct error *attachment_gather(struct sink *whole, const struct attachment_piece *piece, u64 limit)
+{
+	if (piece->offset == 0)
+		whole->size = 0;
+	if (piece->total_size > limit)
+		return error_corrupt("an attachment is over the limit of %" PRIu64 " bytes", limit);
+	if (piece->offset != whole->size || piece->offset + piece->size > piece->total_size)
+		return error_corrupt("the pieces of an attachment do not fit together");
+	sink_write(whole, piece->data, piece->size);
+	return sink_flush(whole);
 }

@@ -127,7 +127,7 @@ static struct error *accept_private(struct reader *reader, const struct stream_r
 	}
 	/* cprof writes the features last, and whole records may follow the last checkpoint. */
 	if (private.kind == PRIVATE_RECORDING && !reader->source.is_pipe_format &&
-	    !reader->layout.has_features) {
+	    !reader->layout.is_finished) {
 		reader->file.is_incomplete = true;
 		stream_read_on(lanes_current(&reader->lanes)->stream);
 	}

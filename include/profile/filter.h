@@ -1,0 +1,53 @@
+/* Which samples and frames count. Every command that reads a recording filters through this. */
+#pragma once
+
+#include "replay/replay.h"
+
+/* As the user typed them; NULL lets all through. Lists are separated by commas. */
+struct filter {
+	const char *event;
+	const char *comms, *pids, *tids, *cpus;
+	const char *dsos, *symbols; /* of the sampled address */
+	const char *time;	    /* START,STOP in seconds, A%-B% or A%/N; several, with spaces */
+	const char *state;	    /* on, off, blocked, preempted or both */
+	const char *focus, *ignore, *hide; /* extended regular expressions on function names */
+};
+
+enum verdict {
+	VERDICT_KEEP,
+	VERDICT_HIDE, /* not shown, but part of the total that shares refer to, as in perf */
+	VERDICT_DROP,
+};
+
+/* A filter at work on one replay, which it borrows. */
+struct sieve;
+
+/* Fails on text that makes no sense, or an event that the recording lacks. */
+MUST_CHECK struct error *sieve_create(const struct filter *filter, struct replay *replay,
+				      bool with_inlines, struct sieve **ret);
+void sieve_destroy(struct sieve *sieve);
+DEFINE_DROP(sieve)
+
+/* A wait that reaches out of the chosen time is shortened to fit. */
+MUST_CHECK struct error *sieve_judge(struct sieve *sieve, struct sample *sample, enum verdict *ret);
+
+/* For records that are not samples: only who and when count. */
+bool sieve_keeps_task(const struct sieve *sieve, const struct sample *origin);
+
+bool sieve_keeps_event(const struct sieve *sieve, const struct event_info *event);
+bool sieve_hides(const struct sieve *sieve, const char *function);
+
+/* Call it after replay_forget_stacks. */
+void sieve_forget_stacks(struct sieve *sieve);
+
+/* The name of an event in views: a --wall recording's clock also stands for waiting time. */
+const char *event_view_name(const struct recording_info *info, const struct event_info *event);
+
+struct time_range {
+	u64 begin_ns, end_ns; /* the end is not included */
+};
+
+typedef VEC(struct time_range) time_ranges;
+
+MUST_CHECK struct error *time_ranges_parse(const char *text, const struct recording_info *info,
+					   time_ranges *ret);

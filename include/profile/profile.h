@@ -1,0 +1,163 @@
+/*
+ * The sums that every view is drawn from: rows of samples by thread and stack. A profile holds its
+ * own strings, so it outlives the replays that fed it, and it merges them by name across files,
+ * hosts and builds. Equal strings have one address. Ids are indexes, in order of first appearance.
+ */
+#pragma once
+
+#include "base/string_pool.h"
+#include "profile/filter.h"
+
+enum profile_detail {
+	DETAIL_FUNCTION,
+	DETAIL_LINE,	/* frames also have a file and a line */
+	DETAIL_ADDRESS, /* and a module and an offset */
+};
+
+struct profile_options {
+	enum profile_detail detail;
+	bool inlines;  /* inlined functions are frames */
+	bool by_cpu;   /* rows tell CPUs apart */
+	bool timeline; /* keep a tick for each sample */
+	bool mark_cut; /* stacks that did not reach their root hang under a frame that says so */
+};
+
+struct profile_module {
+	const char *path; /* with the build id, the key */
+	struct build_id build_id;
+	const char *name;
+	enum module_kind kind;
+	enum object_state state;
+	struct object_identity identity; /* of a file or the vdso: for object_create */
+};
+
+enum function_flags {
+	FUNCTION_INLINED = 1 << 0,
+	FUNCTION_UNNAMED = 1 << 1,    /* its name is made of its file, as in libx.so+0x1a40 */
+	FUNCTION_CUT_MARKER = 1 << 2, /* see mark_cut */
+};
+
+struct profile_function {
+	const char *name;
+	const char *module_name;
+	u32 kind;   /* enum module_kind */
+	u32 flags;  /* the key ends here */
+	u32 module; /* the first that it was seen in */
+};
+
+/* Fields beyond the profile's detail are 0. */
+struct profile_frame {
+	u64 offset; /* as in struct module; a return address comes less one */
+	const char *file;
+	u32 line;
+	u32 function;
+	u32 module;
+	u32 unused;
+};
+
+/* Stack EMPTY_STACK has no frame and is the parent of all roots. A parent has the lower id. */
+struct profile_stack {
+	u32 parent, frame;
+};
+
+/* A thread that changes its name appears once for each. No string is NULL. */
+struct profile_thread {
+	const char *comm, *process, *host, *cgroup;
+	u32 pid, tid;
+};
+
+struct profile_row {
+	u32 event, thread;
+	u32 stack; /* never empty */
+	u32 cpu;   /* UNKNOWN_CPU unless by_cpu */
+	u32 state; /* enum cpu_state */
+	u32 end;   /* enum stack_end, never STACK_CHAIN; the key ends here */
+	u64 samples, weight;
+};
+
+/* In time order within one recording, except that a wait comes when it ends. */
+struct profile_tick {
+	u64 time_ns; /* on its recording's clock; a wait lasts `weight` from here */
+	u64 weight;
+	u32 row;
+};
+
+/* The sizes of stack copy that advice is given in, and one more class for all beyond. */
+#define COPY_SIZES                  \
+	{                           \
+		16384, 32768, 65528 \
+	}
+#define COPY_CLASSES 4
+
+struct profile_event {
+	const char *name;
+	bool is_time;	     /* weights are nanoseconds, else occurrences */
+	bool is_wall;	     /* it has waits, so only weights make sense and sample counts do not */
+	u64 frequency;	     /* samples a second, or 0 */
+	u32 copy_size;	     /* of the stack; 0 without copies */
+	u64 samples, weight; /* of its rows */
+	u64 weight_with_hidden;		   /* see VERDICT_HIDE */
+	u64 cut_by_need[COPY_CLASSES + 1]; /* samples; the last counts those of unknown depth */
+};
+
+/* One recording that went into the profile. */
+struct profile_source {
+	const char *path, *host, *command; /* "" if unknown */
+	struct replay_totals totals;
+	u64 duration_ns;
+	i64 wall_offset_ns; /* added to a sample's time gives the wall clock; 0 if unknown */
+	size_t first_tick;
+	bool is_incomplete;
+	bool is_user_only; /* the kernel was not sampled */
+};
+
+struct profile {
+	struct profile_options options;
+	struct string_pool strings;
+	VEC(struct profile_source) sources;
+	VEC(struct profile_event) events; /* also those without samples */
+	ID_SET(struct profile_module) modules;
+	ID_SET(struct profile_function) functions;
+	ID_SET(struct profile_frame) frames;
+	ID_SET(struct profile_stack) stacks;
+	ID_SET(struct profile_thread) threads;
+	ID_SET(struct profile_row) rows;
+	VEC(struct profile_tick) ticks;
+};
+
+MUST_CHECK struct error *profile_create(const struct profile_options *options,
+					struct profile **ret);
+void profile_destroy(struct profile *profile);
+DEFINE_DROP(profile)
+
+/* Each finds or adds one item, copying its strings. Ids inside it must be this profile's. */
+MUST_CHECK struct error *profile_add_event(struct profile *profile, struct profile_event event,
+					   u32 *ret);
+MUST_CHECK struct error *profile_add_module(struct profile *profile, struct profile_module module,
+					    u32 *ret);
+MUST_CHECK struct error *profile_add_function(struct profile *profile,
+					      struct profile_function function, u32 *ret);
+MUST_CHECK struct error *profile_add_frame(struct profile *profile, struct profile_frame frame,
+					   u32 *ret);
+MUST_CHECK struct error *profile_add_stack(struct profile *profile, u32 parent, u32 frame,
+					   u32 *ret);
+MUST_CHECK struct error *profile_add_thread(struct profile *profile, struct profile_thread thread,
+					    u32 *ret);
+
+/* Adds the row's samples and weight to the row with its key, and to its event. */
+MUST_CHECK struct error *profile_add_row(struct profile *profile, struct profile_row row, u32 *ret);
+
+/* The first event with samples, or else 0. */
+u32 profile_main_event(const struct profile *profile);
+
+/* Appends the ids of an event's rows. Tables and trees take any such list. */
+MUST_CHECK struct error *profile_rows_of(const struct profile *profile, u32 event, u32_vec *ret);
+
+/* The function at a stack's leaf. */
+static inline u32 profile_leaf_function(const struct profile *profile, u32 stack)
+{
+	return profile->frames.items[profile->stacks.items[stack].frame].function;
+}
+
+/* "running", "blocked" or "preempted". */
+const char *cpu_state_name(enum cpu_state state);

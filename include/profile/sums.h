@@ -1,0 +1,53 @@
+/* The table of a profile: Self and Children for each value of the chosen keys. */
+#pragma once
+
+#include "profile/profile.h"
+
+enum sum_key {
+	KEY_COMM,
+	KEY_PID,
+	KEY_TID,
+	KEY_HOST,
+	KEY_CGROUP,
+	KEY_CPU,
+	KEY_STATE,
+	/* These belong to frames, and the ones above to rows. */
+	KEY_DSO,
+	KEY_SYMBOL,
+	KEY_SRCLINE,
+	KEY_COUNT,
+};
+
+#define KEY_BIT(key) (1U << (key))
+
+struct amount {
+	u64 samples, weight;
+};
+
+static inline void amount_add(struct amount *to, struct amount more)
+{
+	to->samples = add_saturating(to->samples, more.samples);
+	to->weight = add_saturating(to->weight, more.weight);
+}
+
+struct sum {
+	u32 row, frame; /* one of each that has the entry's keys */
+	struct amount self;
+	struct amount
+		children; /* with self; a stack counts once, however often it holds the entry */
+};
+
+/* All zeros is an empty table. */
+struct sums {
+	VEC(struct sum) entries;
+	struct amount total;
+	u32_vec row_class, frame_class; /* by id: equal where the keys are */
+};
+
+/* `keys` holds KEY_BITs. Without `with_children`, only entries with Self appear. */
+MUST_CHECK struct error *sums_build(struct sums *sums, const struct profile *profile,
+				    const u32_vec *rows, u32 keys, bool with_children);
+void sums_free(struct sums *sums);
+
+/* Heaviest first, by Children or by Self. Ties go to the other, then to the name. */
+void sums_sort(struct sums *sums, const struct profile *profile, bool by_children);

@@ -1,0 +1,64 @@
+/*
+ * Interned locations and stacks. Ids follow the order of the samples, so they are the same for any
+ * number of threads. A location is named once, and only when somebody asks.
+ */
+#pragma once
+
+#include "base/arena.h"
+#include "base/id_set.h"
+#include "replay/module.h"
+#include "unwind/frame.h"
+
+/* The stack without frames, and the parent of every root. */
+#define EMPTY_STACK 0
+
+struct location {
+	/* The key: */
+	u64 offset;
+	const struct module *module;
+	u32 jit_entry;
+	u32 is_chained; /* perf shows the offset plus one */
+
+	struct symbol symbol;		   /* after stacks_name */
+	const struct source_frame *source; /* likewise, if asked for; innermost first */
+	u16 source_count;
+	bool has_symbol, has_source;
+};
+
+/* How many frames a named location stands for. All but the last are inlined. */
+static inline size_t location_depth(const struct location *location, bool with_inlines)
+{
+	return with_inlines && location->source_count ? location->source_count : 1;
+}
+
+/* One of them, innermost first. The function is NULL if the code has no name. */
+struct source_frame location_frame(const struct location *location, bool with_inlines,
+				   size_t index);
+
+struct stack_node {
+	u32 parent; /* a lower id */
+	u32 location;
+};
+
+/* Items move as the sets grow. */
+struct stacks {
+	ID_SET(struct location) locations;
+	ID_SET(struct stack_node) nodes;
+	struct arena arena;
+};
+
+MUST_CHECK struct error *stacks_init(struct stacks *stacks);
+void stacks_free(struct stacks *stacks);
+
+MUST_CHECK struct error *stacks_locate(struct stacks *stacks, const struct frame *frame, u32 *ret);
+
+/* The stack of `parent` with `frame` called from its leaf. */
+MUST_CHECK struct error *stacks_push(struct stacks *stacks, u32 parent, const struct frame *frame,
+				     u32 *ret);
+
+/* Gives the location with its symbol, and with its lines and inlines if `with_source`. */
+MUST_CHECK struct error *stacks_name(struct stacks *stacks, u32 location, bool with_source,
+				     const struct location **ret);
+
+/* Turns STACK_CHAIN into what the names of the outermost frames say. Other ends stay. */
+MUST_CHECK struct error *stacks_judge(struct stacks *stacks, u32 stack, enum stack_end *end);

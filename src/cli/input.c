@@ -1,0 +1,154 @@
+#include "cli/input.h"
+
+#include "base/file.h"
+#include "perfdata/source.h"
+#include "profile/feed.h"
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <unistd.h>
+
+#define DEFAULT_PATH "perf.data"
+
+void input_settings_free(void *settings)
+{
+	struct input_settings *input = settings;
+
+	vec_free(&input->paths);
+	arena_free(&input->arena);
+}
+
+/* A compressed file counts by its name too, since a folder may also hold exported profiles. */
+static bool is_recording(const char *path)
+{
+	SCOPED(fd_drop) int fd = -1;
+	u8 head[PIPE_HEADER_SIZE] = { 0 };
+	struct error *err = file_open_regular(path, &fd);
+	bool is_unreadable = err && err->errnum == EACCES;
+
+	error_free(err);
+	if (fd < 0 || file_read_full(fd, head, sizeof(head)) < 0)
+		return is_unreadable && strstr(path_base(path), ".data");
+	return has_perf_magic(head) || (unwrap_is_needed(head) &&
+					strstr(path_base(path), ".data") && !strstr(path, ".pb."));
+}
+
+static int compare_paths(const void *left, const void *right)
+{
+	return strverscmp(*(const char *const *)left, *(const char *const *)right);
+}
+
+static void close_folder(DIR **folder)
+{
+	if (*folder)
+		closedir(*folder);
+}
+
+static struct error *list_folder(struct input_settings *input, const char *path, string_vec *ret)
+{
+	SCOPED(close_folder) DIR *folder = opendir(path);
+	size_t first = ret->count;
+	char inner[PATH_MAX];
+
+	if (!folder)
+		return error_os(errno, "cannot list %s", path);
+	for (const struct dirent *entry; (entry = readdir(folder));) {
+		const char *copy;
+
+		if (entry->d_name[0] == '.' || ends_with(entry->d_name, ".old") ||
+		    !path_format(inner, "%s%s%s", path, ends_with(path, "/") ? "" : "/",
+				 entry->d_name) ||
+		    !is_recording(inner))
+			continue;
+		copy = arena_string(&input->arena, inner, strlen(inner));
+		TRY(copy ? vec_push(ret, copy) : error_no_memory());
+	}
+	if (ret->count == first)
+		return error_remedy(error_new("the folder %s holds no recordings", path),
+				    "Name a recording, or a folder of them, with -i");
+	qsort(ret->items + first, ret->count - first, sizeof(*ret->items), compare_paths);
+	return NULL;
+}
+
+struct error *input_expand(struct input_settings *input, const char *path, string_vec *ret)
+{
+	char inner[PATH_MAX];
+	struct stat status;
+
+	/* A folder with a file named "data" is one recording, in perf's directory form. */
+	if (stat(path, &status) != 0 || !S_ISDIR(status.st_mode) ||
+	    (path_format(inner, "%s/data", path) && is_recording(inner)))
+		return vec_push(ret, path);
+	return list_folder(input, path, ret);
+}
+
+/* perf reads any pipe that it is given, and so hangs under ssh or in a script. */
+static const char *default_path(const struct invocation *call)
+{
+	struct stat status;
+	bool has_pipe = fstat(STDIN_FILENO, &status) == 0 && S_ISFIFO(status.st_mode);
+
+	return has_pipe && (call->as_perf || access(DEFAULT_PATH, F_OK) != 0) ? "-" : DEFAULT_PATH;
+}
+
+struct error *input_find(const struct invocation *call, struct input_settings *input,
+			 const struct arguments *more)
+{
+	SCOPED(vec_free) string_vec given = input->paths;
+
+	input->paths = (string_vec){ 0 };
+	for (int i = 0; more && i < more->count; i++) {
+		if (more->words[i][0] == '-' && more->words[i][1])
+			return error_usage("%s stands after a file's name; options come first",
+					   more->words[i]);
+		TRY(vec_push(&given, more->words[i]));
+	}
+	if (!given.count)
+		TRY(vec_push(&given, default_path(call)));
+	vec_for_each(path, &given)
+		TRY(input_expand(input, *path, &input->paths));
+	return NULL;
+}
+
+struct replay_options input_replay_options(const struct invocation *call,
+					   const struct input_settings *input, const char *path)
+{
+	object_guard_against_truncation();
+	return (struct replay_options){
+		.input = { .path = path, .force = input->force, .notes = call->notes },
+		.search = { .symfs = input->symfs,
+			    .kallsyms = input->kallsyms,
+			    .vmlinux = input->vmlinux,
+			    .no_demangle = input->no_demangle,
+			    .notes = call->notes },
+		.threads = MIN(input->threads, UINT32_MAX),
+		.no_join = input->no_join,
+	};
+}
+
+void input_note_damage(struct invocation *call, struct replay *replay)
+{
+	call->late_error = error_first(call->late_error, replay_take_damage(replay));
+}
+
+struct error *input_load(struct invocation *call, const struct input_settings *input,
+			 const string_vec *paths, struct profile_options options,
+			 struct profile **ret)
+{
+	SCOPED(profile_drop) struct profile *profile = NULL;
+
+	options.inlines = !input->no_inline;
+	TRY(profile_create(&options, &profile));
+	vec_for_each(path, paths) {
+		struct replay_options replay_options = input_replay_options(call, input, *path);
+		SCOPED(replay_drop) struct replay *replay = NULL;
+
+		TRY(replay_open(&replay_options, &replay));
+		TRY(profile_add_recording(profile, replay, &input->filter, *path));
+		input_note_damage(call, replay);
+	}
+	notes_progress(call->notes, NULL, 0, 0);
+	*ret = STEAL(profile);
+	return NULL;
+}

@@ -1,0 +1,57 @@
+#include "cli/input.h"
+
+#define FIELD(name) .offset = offsetof(struct input_settings, name)
+
+static struct error *add_path(void *settings, const char *path)
+{
+	return vec_push(&((struct input_settings *)settings)->paths, path);
+}
+
+const struct option_spec input_options[] = {
+	{ OPTION_VALUE, 'i', "input", "FILE", "the recording (perf.data); - is standard input",
+	  .parse = add_path },
+	{ OPTION_SWITCH, 'f', "force", NULL, "read a file that belongs to another user",
+	  FIELD(force) },
+	{ 0 },
+};
+
+const struct option_spec naming_options[] = {
+	{ OPTION_SWITCH, 0, "no-inline", NULL,
+	  "leave out inlined functions; --inline, the default, shows them", FIELD(no_inline) },
+	{ OPTION_SWITCH, 0, "no-join", NULL, "never complete a deep stack from an earlier sample",
+	  FIELD(no_join) },
+	{ OPTION_SWITCH, 0, "no-demangle", NULL, "keep C++ and Rust names as the linker sees them",
+	  FIELD(no_demangle) },
+	{ OPTION_TEXT, 0, "symfs", "FOLDER",
+	  "look for the recorded machine's files under this root", FIELD(symfs) },
+	{ OPTION_TEXT, 0, "kallsyms", "FILE", "a copy of the recorded machine's /proc/kallsyms",
+	  FIELD(kallsyms) },
+	{ OPTION_TEXT, 'k', "vmlinux", "FILE", "the recorded kernel's image", FIELD(vmlinux) },
+	{ OPTION_NUMBER, 0, "threads", "N", "unwind on N threads (one for each CPU, up to 8)",
+	  FIELD(threads) },
+	{ 0 },
+};
+
+const struct option_spec filter_options[] = {
+	{ OPTION_TEXT, 0, "event", "NAME", "only this event", FIELD(filter.event) },
+	{ OPTION_TEXT, 'c', "comms", "LIST", "only threads of these names", FIELD(filter.comms) },
+	{ OPTION_TEXT, 0, "pid", "LIST", "only these processes", FIELD(filter.pids) },
+	{ OPTION_TEXT, 0, "tid", "LIST", "only these threads", FIELD(filter.tids) },
+	{ OPTION_TEXT, 'C', "cpu", "LIST", "only these CPUs", FIELD(filter.cpus) },
+	{ OPTION_TEXT, 'd', "dsos", "LIST", "only samples taken in these binaries",
+	  FIELD(filter.dsos) },
+	{ OPTION_TEXT, 'S', "symbols", "LIST", "only samples taken in these functions",
+	  FIELD(filter.symbols) },
+	{ OPTION_TEXT, 0, "time", "RANGE", "only this time: START,STOP in seconds, or 10%-20%",
+	  FIELD(filter.time) },
+	{ OPTION_TEXT, 0, "state", "STATE",
+	  "of a --wall recording: on or off the CPU, blocked, preempted, or both (the default)",
+	  FIELD(filter.state) },
+	{ OPTION_TEXT, 0, "focus", "REGEX", "only stacks through a matching function",
+	  FIELD(filter.focus) },
+	{ OPTION_TEXT, 0, "ignore", "REGEX", "drop stacks through a matching function",
+	  FIELD(filter.ignore) },
+	{ OPTION_TEXT, 0, "hide", "REGEX", "fold matching functions into their callers",
+	  FIELD(filter.hide) },
+	{ 0 },
+};

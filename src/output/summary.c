@@ -1,0 +1,271 @@
+#include "output/summary.h"
+
+#include "base/text.h"
+
+/* A fault is worth advice from this percentage of the samples on. */
+#define NOTABLE_PERCENT 2.0
+
+/* A copy size is advised if it would complete this percentage of the cut stacks. */
+#define ENOUGH_PERCENT 80.0
+
+struct writer {
+	struct summary *summary;
+	const struct profile *profile;
+	const struct profile_event *event;
+	struct quality quality;
+	struct sink line;
+};
+
+void summary_free(struct summary *summary)
+{
+	vec_free(&summary->facts);
+	vec_free(&summary->advice);
+	arena_free(&summary->arena);
+}
+
+/* Moves the line, if anything was written, into a list. */
+static struct error *end_line(struct writer *writer, string_vec *list)
+{
+	const char *text;
+
+	TRY(sink_flush(&writer->line));
+	if (!writer->line.size)
+		return NULL;
+	text = arena_string(&writer->summary->arena, writer->line.data, writer->line.size);
+	writer->line.size = 0;
+	return text ? vec_push(list, text) : error_no_memory();
+}
+
+static void tell_amount(struct writer *writer)
+{
+	const struct profile_event *event = writer->event;
+	size_t sources = writer->profile->sources.count;
+	struct sink *line = &writer->line;
+
+	sink_printf(line, "%s sample%s of %s: ", text_count(event->samples).text,
+		    event->samples == 1 ? "" : "s", event->name);
+	if (event->is_time)
+		sink_printf(line, "%s of %s time", text_duration(event->weight).text,
+			    event->is_wall ? "thread" : "CPU");
+	else
+		sink_printf(line, "%s events", text_count(event->weight).text);
+	if (writer->quality.duration_ns)
+		sink_printf(line, " in %s", text_duration(writer->quality.duration_ns).text);
+	if (sources > 1)
+		sink_printf(line, ", from %zu recordings", sources);
+	if (event->weight_with_hidden > event->weight)
+		sink_printf(line, "; the filters kept %.1f%%",
+			    percent_of(event->weight, event->weight_with_hidden));
+}
+
+static void tell_states(struct writer *writer)
+{
+	const u64 *weights = writer->quality.weight_by_state;
+
+	for (enum cpu_state state = 0; writer->event->is_wall && state < STATE_COUNT; state++)
+		sink_printf(&writer->line, "%s%.1f%% %s", state ? ", " : "Threads: ",
+			    percent_of(weights[state], writer->event->weight),
+			    cpu_state_name(state));
+}
+
+static void tell_ends(struct writer *writer)
+{
+	const struct quality *quality = &writer->quality;
+	const char *separator = "Stacks: ";
+
+	if (quality->by_end[STACK_NONE] == quality->samples) {
+		sink_string(&writer->line, quality->samples ? "Stacks: not recorded" : "");
+		return;
+	}
+	for (enum stack_end end = 0; end < STACK_END_COUNT; end++) {
+		double percent = percent_of(quality->by_end[end], quality->samples);
+
+		if (!quality->by_end[end] && end != STACK_WHOLE)
+			continue;
+		sink_string(&writer->line, separator);
+		if (percent > 0 && percent < 0.1)
+			sink_printf(&writer->line, "<0.1%% %s", stack_end_words(end));
+		else
+			sink_printf(&writer->line, "%.1f%% %s", percent, stack_end_words(end));
+		separator = ", ";
+	}
+}
+
+static void tell_losses(struct writer *writer)
+{
+	const struct quality *quality = &writer->quality;
+	struct sink *line = &writer->line;
+	u64 taken = quality->lost;
+
+	vec_for_each(event, &writer->profile->events)
+		taken = add_saturating(taken, event->samples);
+	sink_printf(line, "Lost: %s samples", text_count(quality->lost).text);
+	if (quality->lost)
+		sink_printf(line, " (%.1f%%)", percent_of(quality->lost, taken));
+	if (quality->pressure.shortened)
+		sink_printf(line, "; %s stack copies shortened",
+			    text_count(quality->pressure.shortened).text);
+	if (quality->pressure.thinned)
+		sink_printf(line, "; stacks of %s waits thinned out",
+			    text_count(quality->pressure.thinned).text);
+	if (quality->throttled)
+		sink_printf(line, "; throttled by the kernel %s times",
+			    text_count(quality->throttled).text);
+	vec_for_each(source, &writer->profile->sources) {
+		if (source->is_incomplete) {
+			sink_string(line, "; the end of the recording is missing");
+			break;
+		}
+	}
+}
+
+static bool is_notable(const struct writer *writer, u64 samples)
+{
+	return percent_of(samples, writer->quality.samples) >= NOTABLE_PERCENT;
+}
+
+static void advise_on_losses(struct writer *writer)
+{
+	if (is_notable(writer, writer->quality.lost))
+		sink_string(&writer->line,
+			    "The recorder fell behind. Record with a lower -F, a larger "
+			    "-m, or a smaller copy (--call-graph dwarf,8192).");
+}
+
+/* The smallest size that would do for most of the cut stacks whose depth is known, or 0. */
+static u32 sufficient_copy(const struct profile_event *event)
+{
+	static const u32 sizes[] = COPY_SIZES;
+	u64 known = 0, fitting = 0;
+
+	for (size_t i = 0; i < COPY_CLASSES; i++)
+		known += event->cut_by_need[i];
+	for (size_t i = 0; i < ARRAY_COUNT(sizes); i++) {
+		fitting += event->cut_by_need[i];
+		if (sizes[i] > event->copy_size && percent_of(fitting, known) >= ENOUGH_PERCENT)
+			return sizes[i];
+	}
+	return 0;
+}
+
+static void advise_on_copies(struct writer *writer)
+{
+	static const u32 sizes[] = COPY_SIZES;
+	const u32 largest = sizes[ARRAY_COUNT(sizes) - 1];
+	const struct profile_event *event = writer->event;
+	u32 size = sufficient_copy(event);
+	u64 cut = 0;
+
+	for (size_t i = 0; i <= COPY_CLASSES; i++)
+		cut += event->cut_by_need[i];
+	if (!is_notable(writer, cut))
+		return;
+	sink_printf(&writer->line, "%.0f%% of the stacks are deeper than their copy of %u bytes. ",
+		    percent_of(cut, writer->quality.samples), event->copy_size);
+	if (size)
+		sink_printf(&writer->line, "Record with --call-graph dwarf,%u.", size);
+	else if (event->copy_size < largest && event->cut_by_need[COPY_CLASSES] * 2 > cut)
+		sink_printf(&writer->line, "Try --call-graph dwarf,%u, the largest.", largest);
+	else
+		sink_printf(
+			&writer->line,
+			"No copy would hold them (the largest is dwarf,%u): raise -F so that more "
+			"are joined, or build with -fno-omit-frame-pointer and record with -g.",
+			largest);
+}
+
+static void advise_on_depth(struct writer *writer)
+{
+	if (is_notable(writer, writer->quality.by_end[STACK_TOO_DEEP]))
+		sink_string(&writer->line,
+			    "Call chains reached the kernel's limit. Raise the sysctl "
+			    "kernel.perf_event_max_stack, or record without -g.");
+}
+
+static const char *remedy_for_unnamed(const struct profile_module *module)
+{
+	if (module_is_kernel(module->kind))
+		return "Name the recorded kernel's symbols with --kallsyms or --vmlinux, or run as "
+		       "root.";
+	if (module->kind == MODULE_JIT)
+		return "Have the runtime write a perf map (node --perf-basic-prof, java "
+		       "-XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit, python -X perf).";
+	if (module->kind == MODULE_UNKNOWN)
+		return "Their maps were not recorded; a larger -m helps if records were lost.";
+	return "Install the debug package, set DEBUGINFOD_URLS, or keep the symbols when building.";
+}
+
+static void advise_on_fault(struct writer *writer, enum fault fault)
+{
+	static const struct {
+		const char *what, *remedy;
+	} texts[FAULT_COUNT] = {
+		[FAULT_NO_BINARY] = { "samples run through a binary that is missing or another "
+				      "build",
+				      "Point --symfs at the recorded files, or run cprof pack "
+				      "where they are." },
+		[FAULT_NO_SYMBOLS] = { "samples lie in code without symbols", NULL },
+		[FAULT_NO_RULE] = { "stacks end in code with neither unwind data nor frame "
+				    "pointers",
+				    "Build it with -fasynchronous-unwind-tables, or keep its frame "
+				    "pointers." },
+		[FAULT_NO_FRAME_POINTER] = { "call chains (-g) broke off in code without frame "
+					     "pointers",
+					     "Record with --call-graph dwarf, or build with "
+					     "-fno-omit-frame-pointer." },
+	};
+	const struct profile_module *modules = writer->profile->modules.items;
+	const struct blame *blame = &writer->quality.blame[fault];
+	size_t named = MIN(blame->module_count, QUALITY_CULPRITS);
+	struct sink *line = &writer->line;
+
+	if (!is_notable(writer, blame->samples))
+		return;
+	sink_printf(line, "%.0f%% of the %s: ", percent_of(blame->samples, writer->quality.samples),
+		    texts[fault].what);
+	for (size_t i = 0; i < named; i++) {
+		const struct profile_module *module = &modules[blame->worst[i]];
+
+		sink_printf(line, "%s%s", i ? ", " : "",
+			    fault == FAULT_NO_BINARY ? module->path : module->name);
+	}
+	if (blame->module_count > named)
+		sink_printf(line, " and %zu more", blame->module_count - named);
+	sink_printf(line, ". %s",
+		    texts[fault].remedy ?: remedy_for_unnamed(&modules[blame->worst[0]]));
+}
+
+static struct error *write_all(struct writer *writer)
+{
+	void (*const facts[])(struct writer *) = { tell_amount, tell_states, tell_ends,
+						   tell_losses };
+	void (*const advice[])(struct writer *) = { advise_on_losses, advise_on_copies,
+						    advise_on_depth };
+
+	for (size_t i = 0; i < ARRAY_COUNT(facts); i++) {
+		facts[i](writer);
+		TRY(end_line(writer, &writer->summary->facts));
+	}
+	for (size_t i = 0; i < ARRAY_COUNT(advice); i++) {
+		advice[i](writer);
+		TRY(end_line(writer, &writer->summary->advice));
+	}
+	for (enum fault fault = 0; fault < FAULT_COUNT; fault++) {
+		advise_on_fault(writer, fault);
+		TRY(end_line(writer, &writer->summary->advice));
+	}
+	return NULL;
+}
+
+struct error *summary_build(struct summary *summary, const struct profile *profile, u32 event)
+{
+	struct writer writer = { .summary = summary,
+				 .profile = profile,
+				 .event = &profile->events.items[event] };
+	struct error *err = quality_assess(profile, event, &writer.quality);
+
+	if (!err)
+		err = write_all(&writer);
+	sink_free(&writer.line);
+	return err;
+}

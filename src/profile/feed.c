@@ -1,0 +1,253 @@
+#include "profile/feed.h"
+
+#include "profile/translate.h"
+#include "replay/waits.h"
+
+/* Naming in portions lets it overlap with the unwinding on other threads. */
+#define ROWS_PER_FLUSH 8192
+
+/* Stacks of addresses keep growing long after stacks of names have stopped. */
+#define REPLAY_MAX_STACKS 400000
+
+/* A thread by the replay's strings. */
+struct known_thread {
+	struct profile_thread key;
+	u32 id;
+};
+
+struct feed {
+	struct profile *profile;
+	struct replay *replay;
+	struct sieve *sieve;
+	struct translator translator;
+	size_t source;
+
+	u32_vec events; /* the profile's id plus one, by the recording's index */
+	ID_SET(struct known_thread) threads;
+	ID_SET(struct profile_row) pending; /* with the replay's stacks */
+	size_t ticks_flushed;		    /* later ticks refer to pending rows */
+};
+
+static struct error *find_event(struct feed *feed, const struct event_info *from, u32 *ret)
+{
+	const struct recording_info *info = replay_info(feed->replay);
+	const struct perf_event_attr *attr = &from->attr;
+
+	TRY(vec_extend_to(&feed->events, from->index + 1));
+	if (!feed->events.items[from->index]) {
+		struct profile_event event = {
+			.name = event_view_name(info, from),
+			.is_time = event_is_clock(from),
+			.is_wall = (info->flags & RECORDING_WALL) && from->index == 0,
+			.frequency = attr->freq ? attr->sample_freq : 0,
+			.copy_size = attr->sample_stack_user,
+		};
+
+		TRY(profile_add_event(feed->profile, event, ret));
+		feed->events.items[from->index] = *ret + 1;
+	}
+	*ret = feed->events.items[from->index] - 1;
+	return NULL;
+}
+
+static struct error *add_source(struct feed *feed, const char *path)
+{
+	const struct recording_info *info = replay_info(feed->replay);
+	struct string_pool *strings = &feed->profile->strings;
+	SCOPED(sink_free) struct sink command = { 0 };
+	struct profile_source source = {
+		.wall_offset_ns = info->clock.wall_ns - info->clock.clock_ns,
+		.first_tick = feed->profile->ticks.count,
+		.is_user_only = info->events.items[0]->attr.exclude_kernel,
+	};
+
+	vec_for_each(word, &info->command_line)
+		sink_printf(&command, "%s%s", command.size ? " " : "", *word);
+	TRY(string_pool_add(strings, sink_text(&command), &source.command));
+	TRY(sink_flush(&command));
+	TRY(string_pool_add(strings, path, &source.path));
+	TRY(string_pool_add(strings, info->hostname ? info->hostname : "", &source.host));
+	feed->source = feed->profile->sources.count;
+	return vec_push(&feed->profile->sources, source);
+}
+
+static struct error *add_events(struct feed *feed)
+{
+	const struct recording_info *info = replay_info(feed->replay);
+	u32 id;
+
+	vec_for_each(event, &info->events) {
+		if (!event_is_dummy(*event) && !event_takes_wait_stacks(info, *event) &&
+		    sieve_keeps_event(feed->sieve, *event))
+			TRY(find_event(feed, *event, &id));
+	}
+	/* Views may rely on there being one. */
+	return feed->profile->events.count ? NULL : find_event(feed, info->events.items[0], &id);
+}
+
+struct error *feed_create(struct profile *profile, struct replay *replay,
+			  const struct filter *filter, const char *path, struct feed **ret)
+{
+	SCOPED(feed_drop) struct feed *feed = calloc(1, sizeof(*feed));
+
+	if (!feed)
+		return error_no_memory();
+	feed->profile = profile;
+	feed->replay = replay;
+	feed->ticks_flushed = profile->ticks.count;
+	TRY(sieve_create(filter, replay, profile->options.inlines, &feed->sieve));
+	feed->translator = (struct translator){ .profile = profile,
+						.stacks = replay_stacks(replay),
+						.sieve = feed->sieve };
+	TRY(add_source(feed, path));
+	TRY(add_events(feed));
+	*ret = STEAL(feed);
+	return NULL;
+}
+
+void feed_destroy(struct feed *feed)
+{
+	if (!feed)
+		return;
+	translator_free(&feed->translator);
+	sieve_destroy(feed->sieve);
+	vec_free(&feed->events);
+	id_set_free(&feed->threads);
+	id_set_free(&feed->pending);
+	free(feed);
+}
+
+static struct error *find_thread(struct feed *feed, const struct sample *sample, u32 *ret)
+{
+	struct known_thread thread = { .key = { .comm = sample->comm,
+						.process = sample->process,
+						.host = replay_info(feed->replay)->hostname,
+						.cgroup = sample->cgroup,
+						.pid = sample->pid,
+						.tid = sample->tid },
+				       .id = NO_ID };
+	u32 at;
+
+	TRY(id_set_add_keyed(&feed->threads, &thread, sizeof(thread.key), &at));
+	if (feed->threads.items[at].id == NO_ID)
+		TRY(profile_add_thread(feed->profile, thread.key, &feed->threads.items[at].id));
+	*ret = feed->threads.items[at].id;
+	return NULL;
+}
+
+static void count_cut(struct profile_event *event, u32 copy_needed)
+{
+	static const u32 sizes[] = COPY_SIZES;
+	size_t class = 0;
+
+	while (class < ARRAY_COUNT(sizes) && sizes[class] < copy_needed)
+		class ++;
+	event->cut_by_need[copy_needed == UNKNOWN_DEPTH ? COPY_CLASSES : class]++;
+}
+
+static struct error *gather(struct feed *feed, const struct sample *sample, u32 event)
+{
+	struct profile *profile = feed->profile;
+	struct profile_row row = { .event = event,
+				   .stack = sample->stack,
+				   .cpu = profile->options.by_cpu ? sample->cpu : UNKNOWN_CPU,
+				   .state = sample->state,
+				   .end = sample->end };
+	struct profile_row *sum;
+	u32 id;
+
+	TRY(find_thread(feed, sample, &row.thread));
+	TRY(id_set_add_keyed(&feed->pending, &row, offsetof(struct profile_row, samples), &id));
+	sum = &feed->pending.items[id];
+	sum->samples++;
+	sum->weight = add_saturating(sum->weight, sample->weight);
+	if (sample->copy_needed)
+		count_cut(&profile->events.items[event], sample->copy_needed);
+	if (!profile->options.timeline)
+		return NULL;
+	return vec_push(&profile->ticks,
+			(struct profile_tick){ sample->time_ns, sample->weight, id });
+}
+
+static struct error *flush_rows(struct feed *feed)
+{
+	struct profile *profile = feed->profile;
+
+	vec_for_each(pending, &feed->pending) {
+		struct profile_row row = *pending;
+		enum stack_end end = row.end;
+
+		TRY(stacks_judge(replay_stacks(feed->replay), row.stack, &end));
+		TRY(translate_stack(&feed->translator, row.stack, end, &row.stack));
+		row.end = end;
+		/* The pending row has served, and now only tells its ticks where it went. */
+		TRY(profile_add_row(profile, row, &pending->stack));
+	}
+	for (; feed->ticks_flushed < profile->ticks.count; feed->ticks_flushed++) {
+		struct profile_tick *tick = &profile->ticks.items[feed->ticks_flushed];
+
+		tick->row = feed->pending.items[tick->row].stack;
+	}
+	id_set_free(&feed->pending);
+	return NULL;
+}
+
+static struct error *make_room(struct feed *feed)
+{
+	TRY(flush_rows(feed));
+	if (replay_stacks(feed->replay)->nodes.count < REPLAY_MAX_STACKS)
+		return NULL;
+	translator_forget_stacks(&feed->translator);
+	sieve_forget_stacks(feed->sieve);
+	return replay_forget_stacks(feed->replay);
+}
+
+struct error *feed_add(struct feed *feed, const struct sample *sample)
+{
+	struct sample fitted = *sample;
+	enum verdict verdict;
+	u32 event;
+
+	TRY(sieve_judge(feed->sieve, &fitted, &verdict));
+	if (verdict == VERDICT_DROP)
+		return NULL;
+	TRY(find_event(feed, sample->event, &event));
+	if (verdict == VERDICT_HIDE) {
+		u64 *total = &feed->profile->events.items[event].weight_with_hidden;
+
+		*total = add_saturating(*total, fitted.weight);
+		return NULL;
+	}
+	TRY(gather(feed, &fitted, event));
+	return feed->pending.count >= ROWS_PER_FLUSH ? make_room(feed) : NULL;
+}
+
+struct error *feed_flush(struct feed *feed)
+{
+	struct profile_source *source = &feed->profile->sources.items[feed->source];
+	const struct replay_totals *totals = &source->totals;
+
+	source->totals = replay_totals(feed->replay);
+	if (totals->span.begin_ns && totals->span.end_ns > totals->span.begin_ns)
+		source->duration_ns = totals->span.end_ns - totals->span.begin_ns;
+	else
+		source->duration_ns = totals->last_ns - totals->first_ns;
+	return flush_rows(feed);
+}
+
+struct error *profile_add_recording(struct profile *profile, struct replay *replay,
+				    const struct filter *filter, const char *path)
+{
+	SCOPED(feed_drop) struct feed *feed = NULL;
+	struct replay_step step;
+
+	TRY(feed_create(profile, replay, filter, path, &feed));
+	do {
+		TRY(replay_next(replay, &step));
+		if (step.kind == REPLAY_SAMPLE)
+			TRY(feed_add(feed, &step.sample));
+	} while (step.kind != REPLAY_END);
+	profile->sources.items[feed->source].is_incomplete =
+		reader_file(replay_reader(replay))->is_incomplete;
+	return feed_flush(feed);
+}

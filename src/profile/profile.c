@@ -1,0 +1,133 @@
+#include "profile/profile.h"
+
+struct error *profile_create(const struct profile_options *options, struct profile **ret)
+{
+	SCOPED(profile_drop) struct profile *profile = calloc(1, sizeof(*profile));
+	u32 empty;
+
+	if (!profile)
+		return error_no_memory();
+	profile->options = *options;
+	TRY(profile_add_stack(profile, NO_ID, NO_ID, &empty));
+	*ret = STEAL(profile);
+	return NULL;
+}
+
+void profile_destroy(struct profile *profile)
+{
+	if (!profile)
+		return;
+	string_pool_free(&profile->strings);
+	vec_free(&profile->sources);
+	vec_free(&profile->events);
+	id_set_free(&profile->modules);
+	id_set_free(&profile->functions);
+	id_set_free(&profile->frames);
+	id_set_free(&profile->stacks);
+	id_set_free(&profile->threads);
+	id_set_free(&profile->rows);
+	vec_free(&profile->ticks);
+	free(profile);
+}
+
+static struct error *intern(struct profile *profile, const char **text)
+{
+	return string_pool_add(&profile->strings, *text, text);
+}
+
+struct error *profile_add_event(struct profile *profile, struct profile_event event, u32 *ret)
+{
+	TRY(intern(profile, &event.name));
+	for (*ret = 0; *ret < profile->events.count; ++*ret) {
+		if (profile->events.items[*ret].name == event.name)
+			return NULL;
+	}
+	return vec_push(&profile->events, (struct profile_event){ .name = event.name,
+								  .is_time = event.is_time,
+								  .is_wall = event.is_wall,
+								  .frequency = event.frequency,
+								  .copy_size = event.copy_size });
+}
+
+struct error *profile_add_module(struct profile *profile, struct profile_module module, u32 *ret)
+{
+	TRY(intern(profile, &module.path));
+	TRY(intern(profile, &module.name));
+	module.identity.path = module.path;
+	return id_set_add_keyed(&profile->modules, &module, offsetof(struct profile_module, name),
+				ret);
+}
+
+struct error *profile_add_function(struct profile *profile, struct profile_function function,
+				   u32 *ret)
+{
+	TRY(intern(profile, &function.name));
+	TRY(intern(profile, &function.module_name));
+	return id_set_add_keyed(&profile->functions, &function,
+				offsetof(struct profile_function, module), ret);
+}
+
+struct error *profile_add_frame(struct profile *profile, struct profile_frame frame, u32 *ret)
+{
+	TRY(intern(profile, &frame.file));
+	return id_set_add_keyed(&profile->frames, &frame, offsetof(struct profile_frame, unused),
+				ret);
+}
+
+struct error *profile_add_stack(struct profile *profile, u32 parent, u32 frame, u32 *ret)
+{
+	const struct profile_stack stack = { parent, frame };
+
+	return id_set_add(&profile->stacks, &stack, ret);
+}
+
+struct error *profile_add_thread(struct profile *profile, struct profile_thread thread, u32 *ret)
+{
+	const char **texts[] = { &thread.comm, &thread.process, &thread.host, &thread.cgroup };
+
+	for (size_t i = 0; i < ARRAY_COUNT(texts); i++)
+		TRY(string_pool_add(&profile->strings, *texts[i] ? *texts[i] : "", texts[i]));
+	return id_set_add(&profile->threads, &thread, ret);
+}
+
+struct error *profile_add_row(struct profile *profile, struct profile_row row, u32 *ret)
+{
+	struct profile_event *event = &profile->events.items[row.event];
+	u64 samples = row.samples, weight = row.weight;
+	struct profile_row *sum;
+
+	row.samples = row.weight = 0;
+	TRY(id_set_add_keyed(&profile->rows, &row, offsetof(struct profile_row, samples), ret));
+	sum = &profile->rows.items[*ret];
+	sum->samples += samples;
+	sum->weight = add_saturating(sum->weight, weight);
+	event->samples += samples;
+	event->weight = add_saturating(event->weight, weight);
+	event->weight_with_hidden = add_saturating(event->weight_with_hidden, weight);
+	return NULL;
+}
+
+u32 profile_main_event(const struct profile *profile)
+{
+	for (u32 event = 0; event < profile->events.count; event++) {
+		if (profile->events.items[event].samples)
+			return event;
+	}
+	return 0;
+}
+
+struct error *profile_rows_of(const struct profile *profile, u32 event, u32_vec *ret)
+{
+	for (u32 row = 0; row < profile->rows.count; row++) {
+		if (profile->rows.items[row].event == event)
+			TRY(vec_push(ret, row));
+	}
+	return NULL;
+}
+
+const char *cpu_state_name(enum cpu_state state)
+{
+	return state == STATE_RUNNING	? "running"
+	       : state == STATE_BLOCKED ? "blocked"
+					: "preempted";
+}

@@ -1,0 +1,170 @@
+#include "profile/sums.h"
+
+#define FRAME_KEYS (KEY_BIT(KEY_DSO) | KEY_BIT(KEY_SYMBOL) | KEY_BIT(KEY_SRCLINE))
+
+/* The values of the chosen keys; the others are 0. Interned strings go by their address. */
+struct class_key {
+	u64 values[KEY_DSO];
+};
+
+typedef ID_SET(struct class_key) class_set;
+
+/* What is known of a class of frames while one class of rows is summed. */
+struct class_state {
+	u32 row_class; /* plus one; else `entry` is of an earlier one */
+	u32 entry;
+	u32 counted_row; /* plus one */
+};
+
+static struct class_key row_key(const struct profile *profile, const struct profile_row *row,
+				u32 keys)
+{
+	const struct profile_thread *thread = &profile->threads.items[row->thread];
+	struct class_key key = { {
+		[KEY_COMM] = (uintptr_t)thread->comm,
+		[KEY_PID] = thread->pid,
+		[KEY_TID] = thread->tid,
+		[KEY_HOST] = (uintptr_t)thread->host,
+		[KEY_CGROUP] = (uintptr_t)thread->cgroup,
+		[KEY_CPU] = row->cpu,
+		[KEY_STATE] = row->state,
+	} };
+
+	for (size_t i = 0; i < ARRAY_COUNT(key.values); i++) {
+		if (!(keys & KEY_BIT(i)))
+			key.values[i] = 0;
+	}
+	return key;
+}
+
+static struct class_key frame_key(const struct profile *profile, const struct profile_frame *frame,
+				  u32 keys)
+{
+	const struct profile_function *function = &profile->functions.items[frame->function];
+	bool by_line = keys & KEY_BIT(KEY_SRCLINE);
+
+	/* Code without a line is told apart by its function. */
+	return (struct class_key){ {
+		keys & KEY_BIT(KEY_DSO) ? (uintptr_t)function->module_name : 0,
+		(keys & KEY_BIT(KEY_SYMBOL)) || (by_line && !frame->file) ? frame->function + 1 : 0,
+		by_line ? (uintptr_t)frame->file : 0,
+		by_line ? frame->line : 0,
+	} };
+}
+
+static struct error *classify(struct sums *sums, const struct profile *profile, const u32_vec *rows,
+			      u32 keys)
+{
+	SCOPED(id_set_free) class_set row_classes = { 0 };
+	SCOPED(id_set_free) class_set frame_classes = { 0 };
+
+	TRY(vec_extend_to(&sums->row_class, profile->rows.count));
+	TRY(vec_extend_to(&sums->frame_class, profile->frames.count));
+	vec_for_each(row, rows) {
+		struct class_key key = row_key(profile, &profile->rows.items[*row], keys);
+
+		TRY(id_set_add(&row_classes, &key, &sums->row_class.items[*row]));
+	}
+	for (u32 frame = 0; frame < profile->frames.count; frame++) {
+		struct class_key key = frame_key(profile, &profile->frames.items[frame], keys);
+
+		TRY(id_set_add(&frame_classes, &key, &sums->frame_class.items[frame]));
+	}
+	return NULL;
+}
+
+static int compare_row_classes(const void *left, const void *right, void *classes)
+{
+	u32 a = *(const u32 *)left, b = *(const u32 *)right;
+	const u32 *class_of = classes;
+
+	return class_of[a] != class_of[b] ? COMPARE(class_of[a], class_of[b]) : COMPARE(a, b);
+}
+
+static struct error *add_row(struct sums *sums, const struct profile *profile, u32 id,
+			     bool with_callers, struct class_state *states)
+{
+	const struct profile_row *row = &profile->rows.items[id];
+	struct amount amount = { row->samples, row->weight };
+	u32 row_class = sums->row_class.items[id] + 1;
+
+	amount_add(&sums->total, amount);
+	for (u32 stack = row->stack; stack != EMPTY_STACK;
+	     stack = profile->stacks.items[stack].parent) {
+		u32 frame = profile->stacks.items[stack].frame;
+		struct class_state *state = &states[sums->frame_class.items[frame]];
+
+		if (state->row_class != row_class) {
+			*state = (struct class_state){ row_class, sums->entries.count, 0 };
+			TRY(vec_push(&sums->entries, (struct sum){ .row = id, .frame = frame }));
+		}
+		if (stack == row->stack)
+			amount_add(&sums->entries.items[state->entry].self, amount);
+		if (state->counted_row != id + 1)
+			amount_add(&sums->entries.items[state->entry].children, amount);
+		state->counted_row = id + 1;
+		if (!with_callers)
+			break;
+	}
+	return NULL;
+}
+
+struct error *sums_build(struct sums *sums, const struct profile *profile, const u32_vec *rows,
+			 u32 keys, bool with_children)
+{
+	SCOPED(memory_drop)
+	struct class_state *states = calloc(profile->frames.count + 1, sizeof(*states));
+	SCOPED(vec_free) u32_vec ordered = { 0 };
+
+	if (!states)
+		return error_no_memory();
+	TRY(classify(sums, profile, rows, keys));
+	/* With one class of rows at a time, an array finds each frame's entry. */
+	vec_for_each(row, rows)
+		TRY(vec_push(&ordered, *row));
+	if (ordered.count)
+		qsort_r(ordered.items, ordered.count, sizeof(u32), compare_row_classes,
+			sums->row_class.items);
+	vec_for_each(row, &ordered)
+		TRY(add_row(sums, profile, *row, with_children && (keys & FRAME_KEYS), states));
+	return NULL;
+}
+
+void sums_free(struct sums *sums)
+{
+	vec_free(&sums->entries);
+	vec_free(&sums->row_class);
+	vec_free(&sums->frame_class);
+	sums->total = (struct amount){ 0 };
+}
+
+struct sum_order {
+	const struct profile *profile;
+	bool by_children;
+};
+
+static int compare_sums(const void *left, const void *right, void *context)
+{
+	const struct sum_order *order = context;
+	const struct profile *profile = order->profile;
+	const struct sum *a = left, *b = right;
+	int by_self = COMPARE(b->self.weight, a->self.weight);
+	int by_children = COMPARE(b->children.weight, a->children.weight);
+	int by_name;
+
+	/* Of two with the same Children, the one with less Self is likely the caller. */
+	if (by_self || by_children)
+		return order->by_children ? by_children ?: -by_self : by_self ?: by_children;
+	by_name = strcmp(profile->functions.items[profile->frames.items[a->frame].function].name,
+			 profile->functions.items[profile->frames.items[b->frame].function].name);
+	return by_name ?: COMPARE(a->row, b->row) ?: COMPARE(a->frame, b->frame);
+}
+
+void sums_sort(struct sums *sums, const struct profile *profile, bool by_children)
+{
+	struct sum_order order = { profile, by_children };
+
+	if (sums->entries.count)
+		qsort_r(sums->entries.items, sums->entries.count, sizeof(struct sum), compare_sums,
+			&order);
+}

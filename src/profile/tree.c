@@ -1,0 +1,158 @@
+#include "profile/tree.h"
+
+struct stack_sum {
+	struct amount self, total;
+	u32 node;
+	bool is_below_focus; /* or in it */
+};
+
+struct builder {
+	struct tree *tree;
+	const struct profile *profile;
+	const struct tree_query *query;
+	struct stack_sum *sums; /* by stack */
+};
+
+static bool is_in_focus(const struct builder *builder, u32 stack)
+{
+	const u32 *classes = builder->query->frame_class;
+	const struct profile *profile = builder->profile;
+
+	return builder->query->focus == (classes ? classes[profile->stacks.items[stack].frame]
+						 : profile_leaf_function(profile, stack));
+}
+
+static void sum_stacks(struct builder *builder, const u32_vec *rows)
+{
+	const struct profile *profile = builder->profile;
+	enum tree_leaves leaves = builder->query->leaves;
+
+	vec_for_each(id, rows) {
+		const struct profile_row *row = &profile->rows.items[*id];
+
+		if (leaves == LEAVES_ANY ||
+		    is_in_focus(builder, row->stack) == (leaves == LEAVES_IN_FOCUS))
+			amount_add(&builder->sums[row->stack].self,
+				   (struct amount){ row->samples, row->weight });
+	}
+	for (u32 stack = profile->stacks.count - 1; stack != EMPTY_STACK; stack--) {
+		struct stack_sum *sum = &builder->sums[stack];
+
+		amount_add(&sum->total, sum->self);
+		amount_add(&builder->sums[profile->stacks.items[stack].parent].total, sum->total);
+	}
+}
+
+static struct error *add_below(struct tree *tree, u32 parent, u32 function, struct amount amount,
+			       u32 *ret)
+{
+	const struct tree_node node = { .parent = parent, .function = function };
+
+	TRY(id_set_add_keyed(&tree->nodes, &node, offsetof(struct tree_node, first_child), ret));
+	amount_add(&tree->nodes.items[*ret].total, amount);
+	if (parent == TREE_ROOT)
+		amount_add(&tree->nodes.items[TREE_ROOT].total, amount);
+	return NULL;
+}
+
+static struct error *add_downwards(struct builder *builder, u32 stack, u32 parent_node)
+{
+	struct stack_sum *sum = &builder->sums[stack];
+
+	TRY(add_below(builder->tree, parent_node, profile_leaf_function(builder->profile, stack),
+		      sum->total, &sum->node));
+	amount_add(&builder->tree->nodes.items[sum->node].self, sum->self);
+	return NULL;
+}
+
+static struct error *add_upwards(struct builder *builder, u32 stack, struct amount amount)
+{
+	const struct profile *profile = builder->profile;
+	u32 node = TREE_ROOT;
+
+	if (!amount.samples && !amount.weight)
+		return NULL;
+	for (; stack != EMPTY_STACK; stack = profile->stacks.items[stack].parent)
+		TRY(add_below(builder->tree, node, profile_leaf_function(profile, stack), amount,
+			      &node));
+	amount_add(&builder->tree->nodes.items[node].self, amount);
+	return NULL;
+}
+
+/* Its parent has been added, having the lower id. */
+static struct error *add_stack(struct builder *builder, u32 stack)
+{
+	const struct stack_sum *parent =
+		&builder->sums[builder->profile->stacks.items[stack].parent];
+	struct stack_sum *sum = &builder->sums[stack];
+
+	sum->is_below_focus = parent->is_below_focus || is_in_focus(builder, stack);
+	switch (builder->query->kind) {
+	case TREE_TOP_DOWN:
+		return add_downwards(builder, stack, parent->node);
+	case TREE_BOTTOM_UP:
+		return add_upwards(builder, stack, sum->self);
+	case TREE_CALLEES:
+		return sum->is_below_focus ? add_downwards(builder, stack, parent->node) : NULL;
+	default:
+		if (!sum->is_below_focus || parent->is_below_focus)
+			return NULL;
+		return add_upwards(builder, stack, sum->total);
+	}
+}
+
+static int compare_lightest_first(const void *left, const void *right, void *context)
+{
+	const struct builder *builder = context;
+	const struct profile_function *functions = builder->profile->functions.items;
+	const struct tree_node *a = &builder->tree->nodes.items[*(const u32 *)left];
+	const struct tree_node *b = &builder->tree->nodes.items[*(const u32 *)right];
+
+	if (a->parent != b->parent)
+		return COMPARE(a->parent, b->parent);
+	return COMPARE(a->total.weight, b->total.weight)
+		       ?: strcmp(functions[b->function].name, functions[a->function].name)
+		       ?: COMPARE(b->function, a->function);
+}
+
+static struct error *link_children(struct builder *builder)
+{
+	struct tree_node *nodes = builder->tree->nodes.items;
+	SCOPED(vec_free) u32_vec order = { 0 };
+
+	for (u32 node = 0; node < builder->tree->nodes.count; node++) {
+		nodes[node].first_child = TREE_ROOT;
+		if (node != TREE_ROOT)
+			TRY(vec_push(&order, node));
+	}
+	if (order.count)
+		qsort_r(order.items, order.count, sizeof(u32), compare_lightest_first, builder);
+	vec_for_each(node, &order) {
+		nodes[*node].next_sibling = nodes[nodes[*node].parent].first_child;
+		nodes[nodes[*node].parent].first_child = *node;
+	}
+	return NULL;
+}
+
+struct error *tree_add(struct tree *tree, const struct profile *profile, const u32_vec *rows,
+		       const struct tree_query *query)
+{
+	SCOPED(memory_drop) struct stack_sum *sums = calloc(profile->stacks.count, sizeof(*sums));
+	struct builder builder = { .tree = tree, .profile = profile, .query = query, .sums = sums };
+	u32 root;
+
+	if (!sums)
+		return error_no_memory();
+	TRY(add_below(tree, NO_ID, NO_ID, (struct amount){ 0 }, &root));
+	sum_stacks(&builder, rows);
+	for (u32 stack = EMPTY_STACK + 1; stack < profile->stacks.count; stack++) {
+		if (sums[stack].total.samples || sums[stack].total.weight)
+			TRY(add_stack(&builder, stack));
+	}
+	return link_children(&builder);
+}
+
+void tree_free(struct tree *tree)
+{
+	id_set_free(&tree->nodes);
+}

@@ -1,0 +1,127 @@
+/* The first stage: records in time order, each sample with the maps and names of its moment. */
+#include "replay/batch.h"
+
+/* Large enough that threads seldom meet, and small enough to stay in the processor's cache. */
+#define BATCH_MAX_ITEMS 512
+#define BATCH_MAX_CHUNKS 4
+
+void intake_free(struct intake *intake)
+{
+	tasks_free(&intake->tasks);
+	table_free(&intake->counters);
+}
+
+void batch_clear(struct batch *batch)
+{
+	vec_for_each(item, &batch->items) {
+		space_release(item->task.space);
+		space_release(item->kernel_space);
+	}
+	vec_for_each(chunk, &batch->chunks)
+		chunk_release(*chunk);
+	batch->items.count = batch->chunks.count = batch->frames.count = 0;
+	error_free(STEAL(batch->err));
+}
+
+void batch_free(struct batch *batch)
+{
+	batch_clear(batch);
+	vec_free(&batch->items);
+	vec_free(&batch->chunks);
+	vec_free(&batch->frames);
+}
+
+static struct error *keep_chunk(struct batch *batch, struct chunk *chunk)
+{
+	vec_for_each(kept, &batch->chunks) {
+		if (*kept == chunk)
+			return NULL;
+	}
+	TRY(vec_push(&batch->chunks, chunk));
+	chunk_retain(chunk);
+	return NULL;
+}
+
+static struct error *add_item(struct batch *batch, struct tasks *tasks,
+			      const struct reader_item *read)
+{
+	const struct record *record = &read->record;
+	struct batch_item item = { .read = *read };
+
+	TRY(vec_reserve(&batch->items, 1));
+	if (read->kind == ITEM_RECORD)
+		TRY(tasks_view(tasks, record->pid, record->tid, &item.task));
+	if (read->kind == ITEM_PRIVATE && read->private.kind == PRIVATE_IDLE_THREAD)
+		TRY(tasks_view(tasks, read->private.idle_thread.pid, read->private.idle_thread.tid,
+			       &item.task));
+	if (read->kind == ITEM_RECORD && record->type == PERF_RECORD_SAMPLE) {
+		space_retain(item.task.space);
+		item.kernel_space = space_retain(tasks->kernel_space);
+		item.cgroup = table_pointer(&tasks->cgroups, record->sample.cgroup);
+	} else {
+		/* Holding it would make each of a run of maps copy the space. */
+		item.task.space = NULL;
+	}
+	batch->items.items[batch->items.count++] = item;
+	return NULL;
+}
+
+/* As in perf, a sample that reads counters stands for one sample of each that has moved. */
+static struct error *add_counters(struct batch *batch, struct intake *intake,
+				  struct reader_item *read)
+{
+	const struct recording_info *info = reader_info(intake->reader);
+	struct record *record = &read->record;
+	const struct u64_array *values = &record->sample.counters;
+	struct counter_layout layout = counter_layout(record->event->attr.read_format);
+
+	for (size_t at = layout.first; at + layout.id_at < values->count; at += layout.stride) {
+		u64 id = u64_array_at(values, at + layout.id_at), value = u64_array_at(values, at);
+		struct table_slot *last;
+
+		record->event = table_pointer(&info->event_by_id, id);
+		if (!record->event)
+			continue;
+		TRY(table_slot(&intake->counters, id, &last));
+		record->origin.id = id;
+		record->sample.period = value - last->number;
+		last->number = value;
+		if (record->sample.period)
+			TRY(add_item(batch, &intake->tasks, read));
+	}
+	return NULL;
+}
+
+static struct error *take_in(struct batch *batch, struct intake *intake, struct reader_item *read)
+{
+	const struct record *record = &read->record;
+
+	TRY(keep_chunk(batch, read->chunk));
+	if (read->kind == ITEM_PRIVATE) {
+		if (read->private.kind == PRIVATE_ATTACHMENT)
+			TRY(tasks_attach(&intake->tasks, &read->private.attachment));
+	} else if (record->type != PERF_RECORD_SAMPLE) {
+		TRY(tasks_apply(&intake->tasks, record, &read->fingerprint));
+	} else if (record->sample.counters.count &&
+		   (record->event->attr.read_format & PERF_FORMAT_ID)) {
+		return add_counters(batch, intake, read);
+	}
+	return add_item(batch, &intake->tasks, read);
+}
+
+struct error *batch_fill(struct batch *batch, struct intake *intake)
+{
+	struct reader_item read = { 0 };
+
+	batch_clear(batch);
+	while (batch->items.count < BATCH_MAX_ITEMS && batch->chunks.count <= BATCH_MAX_CHUNKS) {
+		TRY(reader_next(intake->reader, &read));
+		batch->is_last = read.kind == ITEM_END;
+		if (batch->is_last)
+			break;
+		if (read.kind == ITEM_PAUSE)
+			return add_item(batch, &intake->tasks, &read);
+		TRY(take_in(batch, intake, &read));
+	}
+	return NULL;
+}

@@ -1,0 +1,263 @@
+/* The second stage: each sample's frames, from its call chain, branch stack or stack copy. */
+#include "replay/batch.h"
+
+#include <time.h>
+
+#define DEFAULT_MAX_CHAIN 127
+#define JIT_MAX_ANCESTORS 8
+
+struct finder {
+	struct code_finder base;
+	const struct modules *modules;
+	const struct space *space;
+	const struct module *unknown;
+	u64 jit_time_ns;
+};
+
+/* One sample on its way to frames. */
+struct walk {
+	struct batch_item *item;
+	const struct record *record;
+	const struct modules *modules;
+	frame_vec *frames;
+	struct finder kernel, user;
+};
+
+static struct error *find_generated(const struct finder *finder, u64 addr, struct code_range *ret)
+{
+	const struct module *module = finder->space->jit;
+
+	for (int i = 0; module && i < JIT_MAX_ANCESTORS; module = module->jit->parent, i++) {
+		TRY(jit_source_load(finder->modules, module->jit));
+		ret->jit_entry = jit_find(module->jit->code, addr, finder->jit_time_ns);
+		if (ret->jit_entry) {
+			ret->jit = module->jit->code;
+			ret->owner = module;
+			return NULL;
+		}
+	}
+	ret->owner = finder->space->jit;
+	return NULL;
+}
+
+static struct error *find_code(const struct code_finder *base, u64 addr, struct code_range *ret)
+{
+	const struct finder *finder = (const struct finder *)base;
+	const struct map *map = space_find(finder->space, addr);
+
+	*ret = (struct code_range){
+		.start = addr, .end = addr + 1, .owner = finder->unknown, .is_mapped = map
+	};
+	if (!map)
+		return NULL;
+	if (map->is_anonymous) {
+		TRY(find_generated(finder, addr, ret));
+		if (ret->jit_entry || !map->module)
+			return NULL;
+	} else {
+		ret->start = map->start;
+		ret->end = map->end;
+	}
+	ret->bias = map->bias;
+	ret->owner = map->module;
+	ret->id = map->module->id;
+	ret->object = map->module->object;
+	ret->is_vdso = map->module->kind == MODULE_VDSO;
+	return NULL;
+}
+
+static struct finder finder_for(const struct batch_item *item, const struct modules *modules,
+				bool is_kernel)
+{
+	const struct record *record = &item->read.record;
+	const struct perf_event_attr *attr = &record->event->attr;
+	bool has_jit_clock = attr->use_clockid && attr->clockid == CLOCK_MONOTONIC;
+	bool is_guest =
+		(record->misc & PERF_RECORD_MISC_CPUMODE_MASK) >= PERF_RECORD_MISC_HYPERVISOR;
+	struct finder finder = {
+		.base.find = find_code,
+		.modules = modules,
+		.space = is_kernel ? item->kernel_space : item->task.space,
+		.unknown = is_kernel ? modules->unknown_kernel : modules->unknown,
+		.jit_time_ns = has_jit_clock ? record->origin.time_ns : JIT_ANY_TIME,
+	};
+
+	/* A packed recording names its addresses itself, and a guest's are not in our maps. */
+	if (is_guest || (modules->info->flags & RECORDING_PACKED))
+		finder.space = NULL;
+	return finder;
+}
+
+struct error *batch_item_locate(const struct batch_item *item, const struct modules *modules,
+				u64 runtime_addr, struct frame *ret)
+{
+	struct finder finder = finder_for(item, modules, false);
+	struct code_range range;
+
+	if (!space_find(finder.space, runtime_addr) && space_find(item->kernel_space, runtime_addr))
+		finder = finder_for(item, modules, true);
+	TRY(find_code(&finder.base, runtime_addr, &range));
+	*ret = frame_in(&range, runtime_addr, 0);
+	return NULL;
+}
+
+static bool was_in_kernel(const struct record *record)
+{
+	u16 mode = record->misc & PERF_RECORD_MISC_CPUMODE_MASK;
+
+	return mode != PERF_RECORD_MISC_USER && mode != PERF_RECORD_MISC_GUEST_USER;
+}
+
+static struct error *add_frame(struct walk *walk, const struct finder *finder, u64 addr,
+			       bool is_return, struct code_range *range)
+{
+	struct frame frame;
+
+	addr -= is_return;
+	TRY(code_find(&finder->base, addr, range));
+	frame = frame_in(range, addr, 0);
+	frame.is_chained = is_return;
+	return vec_push(walk->frames, frame);
+}
+
+/* Adds the part of the call chain that follows one context marker, up to `most` frames. */
+static struct error *add_chain(struct walk *walk, u64 context, size_t most)
+{
+	const struct finder *finder = context == PERF_CONTEXT_USER ? &walk->user : &walk->kernel;
+	const struct u64_array *chain = &walk->record->sample.callchain;
+	struct code_range range = { 0 };
+	u64 current = PERF_CONTEXT_USER;
+	bool is_return = false;
+
+	for (size_t i = 0; i < chain->count && most > 0; i++) {
+		u64 addr = u64_array_at(chain, i);
+
+		if (addr >= PERF_CONTEXT_MAX) {
+			current = addr;
+			is_return = false;
+		} else if (current == context) {
+			TRY(add_frame(walk, finder, addr, is_return && addr, &range));
+			is_return = true;
+			most--;
+		}
+	}
+	return NULL;
+}
+
+/* In call-stack mode the branch stack holds the calls that have not returned, innermost first. */
+static struct error *add_open_calls(struct walk *walk)
+{
+	const struct sample_record *sample = &walk->record->sample;
+	size_t first = walk->frames->count;
+	struct code_range range = { 0 };
+
+	TRY(add_chain(walk, PERF_CONTEXT_USER, 1));
+	if (walk->frames->count == first) {
+		u64 leaf = was_in_kernel(walk->record) ? sample_branch(sample, 0).to : sample->ip;
+
+		TRY(add_frame(walk, &walk->user, leaf, false, &range));
+	}
+	for (size_t i = 0; i < sample_branch_count(sample); i++)
+		TRY(add_frame(walk, &walk->user, sample_branch(sample, i).from, false, &range));
+	return NULL;
+}
+
+/* False if the sample lacks what unwinding starts from. */
+static bool load_machine(const struct walk *walk, struct machine *machine)
+{
+	const struct sample_record *sample = &walk->record->sample;
+	u64 mask = walk->record->event->attr.sample_regs_user;
+	const struct arch *arch = arch_find(walk->modules->info->arch,
+					    sample->registers_abi == PERF_SAMPLE_REGS_ABI_32);
+
+	if (!arch || !(mask >> arch->perf_pc & 1))
+		return false;
+	*machine = (struct machine){ .arch = arch,
+				     .stack = sample->stack,
+				     .stack_size = sample->stack_size,
+				     .swap = sample->registers.swap };
+	for (size_t i = 0; i < sample->registers.count && mask; i++, mask &= mask - 1) {
+		u32 bit = __builtin_ctzll(mask);
+		u64 value = u64_array_at(&sample->registers, i);
+
+		if (arch->word_size == sizeof(u32))
+			value = (u32)value;
+		if (bit == arch->perf_pc)
+			machine->pc = value;
+		if (bit < PERF_REGISTERS && arch->from_perf[bit])
+			machine_set(machine, arch->from_perf[bit] - 1, value);
+	}
+	machine->stack_addr = machine->registers[arch->sp];
+	return machine_knows(machine, arch->sp);
+}
+
+static enum stack_end end_of_chain(const struct walk *walk, size_t user_frames)
+{
+	const struct perf_event_attr *attr = &walk->record->event->attr;
+	size_t most = attr->sample_max_stack ? attr->sample_max_stack : DEFAULT_MAX_CHAIN;
+
+	if (!(attr->sample_type & PERF_SAMPLE_CALLCHAIN))
+		return STACK_NONE;
+	if (walk->item->kernel_frames + user_frames >= most)
+		return STACK_TOO_DEEP;
+	if (user_frames)
+		return STACK_CHAIN;
+	/* A kernel thread has no user part. */
+	return was_in_kernel(walk->record) && !walk->record->sample.registers.count ? STACK_WHOLE
+										    : STACK_NO_RULE;
+}
+
+static struct error *add_user_frames(struct walk *walk, struct unwinder *unwinder)
+{
+	const struct perf_event_attr *attr = &walk->record->event->attr;
+	const struct sample_record *sample = &walk->record->sample;
+	size_t first = walk->frames->count;
+	struct code_range range = { 0 };
+	struct machine machine;
+
+	if ((attr->sample_type & PERF_SAMPLE_STACK_USER) && sample->registers.count &&
+	    load_machine(walk, &machine))
+		return unwind(unwinder, &machine, was_in_kernel(walk->record), &walk->user.base,
+			      walk->frames, &walk->item->end);
+	if ((attr->branch_sample_type & PERF_SAMPLE_BRANCH_CALL_STACK) && sample->branches.count)
+		TRY(add_open_calls(walk));
+	else
+		TRY(add_chain(walk, PERF_CONTEXT_USER, UNWIND_MAX_FRAMES));
+	walk->item->end = end_of_chain(walk, walk->frames->count - first);
+	if (walk->frames->count == first && !was_in_kernel(walk->record))
+		TRY(add_frame(walk, &walk->user, sample->ip, false, &range));
+	return NULL;
+}
+
+static struct error *walk_sample(struct walk *walk, struct unwinder *unwinder)
+{
+	struct batch_item *item = walk->item;
+	struct code_range range = { 0 };
+
+	item->first_frame = walk->frames->count;
+	TRY(add_chain(walk, PERF_CONTEXT_KERNEL, UNWIND_MAX_FRAMES));
+	if (walk->frames->count == item->first_frame && was_in_kernel(walk->record))
+		TRY(add_frame(walk, &walk->kernel, walk->record->sample.ip, false, &range));
+	item->kernel_frames = walk->frames->count - item->first_frame;
+	TRY(add_user_frames(walk, unwinder));
+	item->user_frames = walk->frames->count - item->first_frame - item->kernel_frames;
+	return NULL;
+}
+
+struct error *batch_walk(struct batch *batch, const struct modules *modules,
+			 struct unwinder *unwinder)
+{
+	vec_for_each(item, &batch->items) {
+		struct walk walk = { .item = item,
+				     .record = &item->read.record,
+				     .modules = modules,
+				     .frames = &batch->frames };
+
+		if (item->read.kind != ITEM_RECORD || walk.record->type != PERF_RECORD_SAMPLE)
+			continue;
+		walk.kernel = finder_for(item, modules, true);
+		walk.user = finder_for(item, modules, false);
+		TRY(walk_sample(&walk, unwinder));
+	}
+	return NULL;
+}

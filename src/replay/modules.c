@@ -1,0 +1,197 @@
+#include "replay/modules.h"
+
+#include <limits.h>
+#include <stdio.h>
+#include <sys/utsname.h>
+
+#define KERNEL_PATH "[kernel.kallsyms]"
+#define DELETED_SUFFIX " (deleted)"
+
+struct error *modules_add(struct modules *modules, enum module_kind kind, const char *path,
+			  const char *name, struct module **ret)
+{
+	struct module module = { .id = modules->all.count, .kind = kind };
+
+	if (modules->all.count >= MAX_MODULES)
+		return error_corrupt("the recording maps more than the limit of %d files",
+				     MAX_MODULES);
+	TRY(string_pool_add(&modules->strings, path, &module.path));
+	TRY(string_pool_add(&modules->strings, name ? name : path_base(path), &module.name));
+	*ret = arena_copy(&modules->strings.arena, &module, sizeof(module));
+	return *ret ? vec_push(&modules->all, *ret) : error_no_memory();
+}
+
+struct error *modules_init(struct modules *modules)
+{
+	TRY(modules_add(modules, MODULE_UNKNOWN, "[unknown]", NULL, &modules->unknown));
+	TRY(modules_add(modules, MODULE_UNKNOWN_KERNEL, "[unknown]", NULL,
+			&modules->unknown_kernel));
+	return modules_add(modules, MODULE_NOTE, "[none]", NULL, &modules->note);
+}
+
+void modules_free(struct modules *modules)
+{
+	vec_for_each(module, &modules->all) {
+		object_destroy((*module)->object);
+		jit_source_destroy((*module)->jit);
+	}
+	vec_free(&modules->all);
+	id_set_free(&modules->by_key);
+	string_pool_free(&modules->strings);
+	table_free(&modules->builds);
+	kernel_destroy(modules->kernel);
+	sink_free(&modules->vdso_image);
+}
+
+/* The build id that the header gives for a path. Leaves `ret` alone if there is none. */
+static struct error *find_listed_build(struct modules *modules, const char *path,
+				       struct build_id *ret)
+{
+	const struct recording_info *info = modules->info;
+	const struct table_slot *slot;
+	const char *interned;
+
+	for (; modules->builds_indexed < info->builds.count; modules->builds_indexed++) {
+		TRY(string_pool_add(&modules->strings,
+				    info->builds.items[modules->builds_indexed].path, &interned));
+		TRY(table_set_number(&modules->builds, (uintptr_t)interned,
+				     modules->builds_indexed));
+	}
+	TRY(string_pool_add(&modules->strings, path, &interned));
+	slot = table_find(&modules->builds, (uintptr_t)interned);
+	if (slot)
+		*ret = info->builds.items[slot->number].id;
+	return NULL;
+}
+
+static struct error *is_this_kernel(struct modules *modules, bool *ret)
+{
+	const struct recording_info *info = modules->info;
+	struct build_id recorded = { 0 }, running;
+	struct utsname system;
+
+	TRY(find_listed_build(modules, KERNEL_PATH, &recorded));
+	if (recorded.size && kernel_running_build_id(&running))
+		*ret = build_id_equal(&recorded, &running);
+	else
+		*ret = info->os_release && info->arch && uname(&system) == 0 &&
+		       strcmp(info->os_release, system.release) == 0 &&
+		       strcmp(info->arch, system.machine) == 0;
+	return NULL;
+}
+
+static struct error *add_file(struct modules *modules, const struct module_key *key,
+			      struct module **ret)
+{
+	bool is_vdso = strcmp(key->path, "[vdso]") == 0;
+	struct object_identity identity = {
+		.path = key->path,
+		.build_id = key->build_id,
+		.fingerprint = key->fingerprint,
+		.inode = key->inode,
+		.inode_generation = key->inode_generation,
+		.recorded_at_ns = modules->recorded_at_ns,
+		.is_32_bit = key->is_32_bit,
+	};
+
+	if (is_vdso)
+		TRY(is_this_kernel(modules, &identity.is_this_kernel));
+	TRY(modules_add(modules, is_vdso ? MODULE_VDSO : MODULE_FILE, key->path, NULL, ret));
+	(*ret)->identity = identity;
+	if (is_vdso && !key->is_32_bit) {
+		identity.image = modules->vdso_image.data;
+		identity.image_size = modules->vdso_image.size;
+	}
+	return object_create(&identity, modules->search, &(*ret)->object);
+}
+
+static struct error *make_key(struct modules *modules, const struct map_record *map,
+			      const struct build_id *fingerprint, struct module_key *key)
+{
+	size_t length = strlen(map->path);
+	u32 id;
+
+	if (ends_with(map->path, DELETED_SUFFIX))
+		length -= strlen(DELETED_SUFFIX);
+	TRY(string_pool_id(&modules->strings, map->path, length, &id));
+	key->path = string_pool_text(&modules->strings, id);
+	key->build_id = map->build_id;
+	key->fingerprint = *fingerprint;
+	key->is_32_bit = strcmp(key->path, "[vdso]") == 0 && map->start <= UINT32_MAX;
+	if (!key->build_id.size && !fingerprint->size)
+		TRY(find_listed_build(modules, key->is_32_bit ? "[vdso32]" : map->path,
+				      &key->build_id));
+	if (!key->build_id.size && !fingerprint->size) {
+		key->inode = map->inode;
+		key->inode_generation = map->inode_generation;
+	}
+	return NULL;
+}
+
+struct error *modules_for_file(struct modules *modules, const struct map_record *map,
+			       const struct build_id *fingerprint, struct module **ret)
+{
+	struct keyed_module entry;
+	u32 id;
+
+	memset(&entry, 0, sizeof(entry));
+	TRY(make_key(modules, map, fingerprint, &entry.key));
+	TRY(id_set_add_keyed(&modules->by_key, &entry, sizeof(entry.key), &id));
+	if (!modules->by_key.items[id].module)
+		TRY(add_file(modules, &entry.key, &modules->by_key.items[id].module));
+	*ret = modules->by_key.items[id].module;
+	return NULL;
+}
+
+/* The kernel's own map is named for the symbol whose address stands in its offset. */
+static struct error *open_kernel(struct modules *modules, const struct map_record *map)
+{
+	const struct recording_info *info = modules->info;
+	const char *anchor = strchr(map->path, ']');
+	struct kernel_identity identity = {
+		.build_id = map->build_id,
+		.release = info->os_release,
+		.hostname = info->hostname,
+		.boot_id = info->boot_id,
+		.anchor_name = anchor && anchor[1] ? anchor + 1 : NULL,
+		.anchor_addr = map->file_offset,
+	};
+
+	if (!identity.build_id.size)
+		TRY(find_listed_build(modules, KERNEL_PATH, &identity.build_id));
+	vec_for_each(build, &info->builds) {
+		if (!identity.build_id.size && build->in_kernel && strstr(build->path, "vmlinux"))
+			identity.build_id = build->id;
+	}
+	return kernel_create(&identity, modules->search, &modules->kernel);
+}
+
+/* perf shows .../snd-hda.ko.xz as [snd_hda]. */
+static void name_kernel_module(const char *path, char *name, size_t size)
+{
+	const char *base = path_base(path), *suffix = strstr(base, ".ko");
+
+	if (!suffix) {
+		snprintf(name, size, "%s", base);
+		return;
+	}
+	snprintf(name, size, "[%.*s]", (int)(suffix - base), base);
+	for (char *dash = strchr(name, '-'); dash; dash = strchr(dash, '-'))
+		*dash = '_';
+}
+
+struct error *modules_for_kernel(struct modules *modules, const struct map_record *map,
+				 struct module **ret)
+{
+	bool is_core = starts_with(map->path, KERNEL_PATH);
+	const char *path = is_core ? KERNEL_PATH : map->path;
+	char name[NAME_MAX];
+
+	if (is_core && !modules->kernel)
+		TRY(open_kernel(modules, map));
+	name_kernel_module(path, name, sizeof(name));
+	TRY(modules_add(modules, MODULE_KERNEL, path, name, ret));
+	(*ret)->kernel = modules->kernel;
+	(*ret)->identity.build_id = map->build_id;
+	return map->build_id.size ? NULL : find_listed_build(modules, path, &(*ret)->identity.build_id);
+}

@@ -1,0 +1,167 @@
+#include "replay/packed.h"
+
+void name_reader_free(struct name_reader *reader)
+{
+	sink_free(&reader->pending);
+	vec_free(&reader->strings);
+	vec_free(&reader->defined_modules);
+	vec_free(&reader->locations);
+	id_set_free(&reader->bindings);
+}
+
+/* A number below `bound`. Any other fails the cursor. */
+static u64 read_below(struct cursor *cursor, u64 bound)
+{
+	u64 number = cursor_varint(cursor);
+
+	cursor->failed |= number >= bound;
+	return cursor->failed ? 0 : number;
+}
+
+static const char *read_string(const struct name_reader *reader, struct cursor *cursor)
+{
+	u64 number = read_below(cursor, reader->strings.count + 1);
+
+	return number ? reader->strings.items[number - 1] : NULL;
+}
+
+static struct build_id read_id(struct cursor *cursor)
+{
+	u64 size = read_below(cursor, BUILD_ID_MAX + 1);
+	const void *bytes = cursor_take(cursor, size, 1);
+
+	return build_id_from(bytes, bytes ? size : 0);
+}
+
+static struct error *define_string(struct name_reader *reader, struct cursor *cursor)
+{
+	const char *text = cursor_string(cursor);
+
+	text = arena_string(&reader->stacks->arena, text, strnlen(text, SYMBOL_MAX_LENGTH));
+	return text ? vec_push(&reader->strings, text) : error_no_memory();
+}
+
+static struct error *define_module(struct name_reader *reader, struct cursor *cursor)
+{
+	enum module_kind kind = read_below(cursor, MODULE_KIND_COUNT);
+	enum object_state state = read_below(cursor, OBJECT_DAMAGED + 1);
+	struct object_identity identity = { .path = read_string(reader, cursor) };
+	const char *name = read_string(reader, cursor);
+	struct module *module;
+
+	identity.build_id = read_id(cursor);
+	identity.fingerprint = read_id(cursor);
+	cursor->failed |= !identity.path;
+	if (cursor->failed)
+		return NULL;
+	TRY(modules_add(reader->modules, kind, identity.path, name, &module));
+	module->identity = identity;
+	module->is_packed = true;
+	module->packed_state = state;
+	return vec_push(&reader->defined_modules, module);
+}
+
+static struct error *read_source(struct name_reader *reader, struct cursor *cursor, size_t count,
+				 struct location *location)
+{
+	struct source_frame *frames = arena_alloc(&reader->stacks->arena, count * sizeof(*frames));
+
+	if (!frames)
+		return error_no_memory();
+	for (size_t i = 0; i < count; i++) {
+		frames[i].function = read_string(reader, cursor);
+		frames[i].file = read_string(reader, cursor);
+		frames[i].line = cursor_varint(cursor);
+	}
+	location->source = frames;
+	location->source_count = count;
+	location->has_source = true;
+	return NULL;
+}
+
+static struct error *define_location(struct name_reader *reader, struct cursor *cursor)
+{
+	u64 module = read_below(cursor, reader->defined_modules.count), entry, source_count;
+	struct symbol symbol = { .name = read_string(reader, cursor) };
+	struct location *location;
+	struct frame frame = { 0 };
+	u32 id;
+
+	symbol.start = cursor_varint(cursor);
+	symbol.size = cursor_varint(cursor);
+	entry = cursor_varint(cursor);
+	source_count = read_below(cursor, INLINE_MAX_DEPTH + 1);
+	frame.offset = symbol.start + cursor_varint(cursor);
+	if (cursor->failed)
+		return NULL;
+	frame.owner = reader->defined_modules.items[module];
+	frame.jit_entry = entry >> 1;
+	frame.is_chained = entry & 1;
+	TRY(vec_push(&reader->locations, frame));
+	TRY(stacks_locate(reader->stacks, &frame, &id));
+	location = &reader->stacks->locations.items[id];
+	location->symbol = symbol;
+	location->has_symbol = true;
+	return read_source(reader, cursor, source_count, location);
+}
+
+static struct error *define_binding(struct name_reader *reader, struct cursor *cursor)
+{
+	u64 owner = cursor_varint(cursor), bias = cursor_varint(cursor);
+	u32 location = reader->locations.count - 1 - read_below(cursor, reader->locations.count),
+	    id;
+	struct binding binding = { .address = { .pid = owner >> 1, .is_first = owner & 1 } };
+
+	if (cursor->failed)
+		return NULL;
+	binding.address.addr = reader->locations.items[location].offset + bias;
+	TRY(id_set_add_keyed(&reader->bindings, &binding, sizeof(binding.address), &id));
+	reader->bindings.items[id].location = location;
+	return NULL;
+}
+
+static struct error *define(struct name_reader *reader, struct cursor *cursor)
+{
+	switch (cursor_varint(cursor)) {
+	case NAME_STRING:
+		return define_string(reader, cursor);
+	case NAME_MODULE:
+		return define_module(reader, cursor);
+	case NAME_LOCATION:
+		return define_location(reader, cursor);
+	case NAME_BIND:
+		return define_binding(reader, cursor);
+	case NAME_UNBIND_ALL:
+		id_set_free(&reader->bindings);
+		return NULL;
+	default:
+		cursor->failed = true;
+		return NULL;
+	}
+}
+
+struct error *name_reader_take(struct name_reader *reader, const struct attachment_piece *piece)
+{
+	struct cursor cursor;
+
+	if (piece->kind != ATTACHMENT_NAMES)
+		return NULL;
+	TRY(attachment_gather(&reader->pending, piece, NAMES_MAX_SIZE));
+	if (reader->pending.size < piece->total_size)
+		return NULL;
+	cursor = cursor_over(reader->pending.data, reader->pending.size, false);
+	while (cursor_left(&cursor) && !cursor.failed)
+		TRY(define(reader, &cursor));
+	return cursor.failed ? error_corrupt("the names in the recording are damaged") : NULL;
+}
+
+void name_reader_resolve(const struct name_reader *reader, const struct chain_address *address,
+			 struct frame *frame)
+{
+	u32 id = id_set_find_keyed(&reader->bindings, address, sizeof(*address));
+
+	if (id == NO_ID)
+		return;
+	*frame = reader->locations.items[reader->bindings.items[id].location];
+	frame->runtime_addr = address->addr - frame->is_chained;
+}

@@ -1,0 +1,136 @@
+#include "replay/stacks.h"
+
+#define LOCATION_KEY_SIZE offsetof(struct location, symbol)
+
+/* A chain of frame pointers often runs on for a frame or two of rubbish past the true root. */
+#define ROOT_SEARCH_DEPTH 3
+
+struct error *stacks_init(struct stacks *stacks)
+{
+	const struct stack_node empty = { .parent = NO_ID, .location = NO_ID };
+	u32 id;
+
+	return id_set_add(&stacks->nodes, &empty, &id);
+}
+
+void stacks_free(struct stacks *stacks)
+{
+	id_set_free(&stacks->locations);
+	id_set_free(&stacks->nodes);
+	arena_free(&stacks->arena);
+}
+
+struct error *stacks_locate(struct stacks *stacks, const struct frame *frame, u32 *ret)
+{
+	struct location location;
+
+	memset(&location, 0, sizeof(location));
+	location.offset = frame->offset;
+	location.module = frame->owner;
+	location.jit_entry = frame->jit_entry;
+	location.is_chained = frame->is_chained;
+	return id_set_add_keyed(&stacks->locations, &location, LOCATION_KEY_SIZE, ret);
+}
+
+struct error *stacks_push(struct stacks *stacks, u32 parent, const struct frame *frame, u32 *ret)
+{
+	struct stack_node node = { .parent = parent };
+
+	TRY(stacks_locate(stacks, frame, &node.location));
+	return id_set_add(&stacks->nodes, &node, ret);
+}
+
+static struct error *add_source(struct stacks *stacks, struct location *location)
+{
+	struct source_stack source;
+
+	TRY(module_source(location->module, location->offset, location->jit_entry, &source));
+	if (source.count) {
+		location->source = arena_copy(&stacks->arena, source.frames,
+					      source.count * sizeof(*source.frames));
+		if (!location->source)
+			return error_no_memory();
+	}
+	location->source_count = source.count;
+	location->has_source = true;
+	return NULL;
+}
+
+struct error *stacks_name(struct stacks *stacks, u32 location, bool with_source,
+			  const struct location **ret)
+{
+	struct location *at = &stacks->locations.items[location];
+
+	*ret = at;
+	if (!at->has_symbol)
+		TRY(module_symbol(at->module, at->offset, at->jit_entry, &at->symbol));
+	at->has_symbol = true;
+	return with_source && !at->has_source ? add_source(stacks, at) : NULL;
+}
+
+struct source_frame location_frame(const struct location *location, bool with_inlines, size_t index)
+{
+	struct source_frame frame = { 0 };
+
+	if (location->source_count)
+		frame = location->source[index];
+	if (index + 1 == location_depth(location, with_inlines) &&
+	    (location->symbol.name || !with_inlines))
+		frame.function = location->symbol.name;
+	return frame;
+}
+
+static bool is_thread_root(const struct location *location)
+{
+	static const char *const roots[] = {
+		"_start",
+		"main",
+		"start_thread",
+		"thread_start",
+		"clone",
+		"clone3",
+		"__clone",
+		"__clone3",
+		"runtime.goexit",
+		"runtime.goexit.abi0",
+		"runtime.mstart.abi0",
+	};
+	const char *name = location->symbol.name;
+
+	/* Without its debug file, the C library's functions that call main and threads are unnamed.
+	 */
+	if (!name)
+		return starts_with(location->module->name, "libc.so");
+	for (size_t i = 0; i < ARRAY_COUNT(roots); i++) {
+		if (strcmp(name, roots[i]) == 0)
+			return true;
+	}
+	return starts_with(name, "__libc_start") || starts_with(name, "_dl_start");
+}
+
+struct error *stacks_judge(struct stacks *stacks, u32 stack, enum stack_end *end)
+{
+	u32 outermost[ROOT_SEARCH_DEPTH];
+	size_t depth = 0;
+
+	if (*end != STACK_CHAIN)
+		return NULL;
+	for (; stack != EMPTY_STACK; stack = stacks->nodes.items[stack].parent)
+		outermost[depth++ % ROOT_SEARCH_DEPTH] = stacks->nodes.items[stack].location;
+	*end = STACK_NO_FRAME_POINTER;
+	for (size_t i = 0; i < MIN(depth, ROOT_SEARCH_DEPTH); i++) {
+		const struct location *location;
+		enum object_state state;
+
+		TRY(stacks_name(stacks, outermost[i], false, &location));
+		TRY(module_state(location->module, &state));
+		if (state != OBJECT_FOUND) {
+			*end = STACK_NO_BINARY;
+		} else if (is_thread_root(location) &&
+			   (location->symbol.name || location->is_chained)) {
+			*end = STACK_WHOLE;
+			break;
+		}
+	}
+	return NULL;
+}

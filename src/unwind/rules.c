@@ -1,0 +1,107 @@
+#include "unwind/rules.h"
+
+static bool leaves_sp_at_cfa(const struct cfi_rule *rule)
+{
+	return rule->kind == CFI_SAME || rule->kind == CFI_UNDEFINED ||
+	       (rule->kind == CFI_CFA_PLUS && rule->offset == 0);
+}
+
+static struct rule reduce(const struct arch *arch, const struct cfi_row *row)
+{
+	const struct cfi_rule *cfa = &row->cfa, *fp = &row->registers[arch->fp];
+	const struct cfi_rule *return_rule = &row->registers[row->return_column];
+	struct rule rule = { .row = row, .kind = RULE_GENERAL };
+
+	if (return_rule->kind == CFI_UNDEFINED)
+		rule.kind = RULE_OUTERMOST;
+	if (row->is_signal_frame || cfa->kind != CFI_REGISTER_PLUS ||
+	    (cfa->reg != arch->sp && cfa->reg != arch->fp) || return_rule->kind != CFI_AT_CFA ||
+	    !leaves_sp_at_cfa(&row->registers[arch->sp]) ||
+	    (fp->kind != CFI_SAME && (fp->kind != CFI_AT_CFA || fp->offset == 0)))
+		return rule;
+	rule.kind = cfa->reg == arch->sp ? RULE_FROM_SP : RULE_FROM_FP;
+	rule.cfa_offset = cfa->offset;
+	rule.return_offset = return_rule->offset;
+	rule.fp_offset = fp->kind == CFI_AT_CFA ? fp->offset : 0;
+	return rule;
+}
+
+static struct error *has_code(struct object *object, u64 offset, const u8 *code, size_t size,
+			      bool *ret)
+{
+	u8 bytes[16];
+	size_t count;
+
+	TRY(object_read_code(object, offset, bytes, size, &count));
+	*ret = count == size && memcmp(bytes, code, size) == 0;
+	return NULL;
+}
+
+/* Linkers other than bfd give the PLT no unwind data, and its stubs make no frame. */
+static struct error *runs_without_frame(const struct arch *arch, struct object *object, u64 offset,
+					bool *ret)
+{
+	struct symbol symbol;
+
+	TRY(object_symbol(object, offset, &symbol));
+	*ret = symbol.name && (symbol.start == offset || ends_with(symbol.name, "@plt"));
+	return *ret ? NULL
+		    : has_code(object, offset, arch->return_code, arch->return_code_size, ret);
+}
+
+static struct error *explain_missing_row(const struct arch *arch, struct object *object, u64 offset,
+					 struct rule *ret)
+{
+	struct object_status status;
+	bool is_entry, has_no_frame;
+
+	TRY(object_status(object, &status));
+	if (status.state != OBJECT_FOUND) {
+		ret->kind = RULE_NO_BINARY;
+		return NULL;
+	}
+	TRY(object_is_entry(object, offset, &is_entry));
+	TRY(runs_without_frame(arch, object, offset, &has_no_frame));
+	ret->kind = is_entry ? RULE_OUTERMOST : has_no_frame ? RULE_NO_FRAME : RULE_NONE;
+	return NULL;
+}
+
+static struct error *rule_in_object(const struct arch *arch, struct object *object, u64 offset,
+				    struct rule *ret)
+{
+	const struct cfi_row *row;
+	bool is_trampoline = false;
+
+	/* A handler returns to the trampoline's first byte, and return addresses come less one. */
+	if (arch->trampoline)
+		TRY(has_code(object, offset + 1, arch->trampoline, arch->trampoline_size,
+			     &is_trampoline));
+	if (is_trampoline) {
+		ret->kind = RULE_TRAMPOLINE;
+		return NULL;
+	}
+	TRY(object_cfi(object, offset, &row));
+	if (!row)
+		return explain_missing_row(arch, object, offset, ret);
+	*ret = reduce(arch, row);
+	return NULL;
+}
+
+struct error *rule_work_out(const struct arch *arch, const struct code_range *range,
+			    u64 runtime_addr, struct rule *ret)
+{
+	const struct jit_entry *entry = range->jit_entry;
+	const struct cfi_row *row;
+
+	*ret = (struct rule){ .kind = RULE_NONE };
+	if (range->object)
+		return rule_in_object(arch, range->object, runtime_addr - range->bias, ret);
+	if (!entry)
+		return NULL;
+	TRY(jit_cfi(range->jit, entry, runtime_addr - entry->start, &row));
+	if (row)
+		*ret = reduce(arch, row);
+	else if (runtime_addr == entry->start)
+		ret->kind = RULE_NO_FRAME;
+	return NULL;
+}
