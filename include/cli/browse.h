@@ -1,0 +1,11 @@
+/* The terminal browser on recordings, for `report`. */
+#pragma once
+
+#include "cli/input.h"
+
+/* True if cprof was built with ncurses, and standard input and output are a usable terminal. */
+bool browse_is_possible(void);
+
+/* Loads the recordings, whose paths input_find has settled, and returns when the user quits. */
+MUST_CHECK struct error *browse_recordings(struct invocation *call,
+					   const struct input_settings *input, bool by_children);
