@@ -24,6 +24,7 @@ bool cache_has(const struct build_id *id);
 
 /*
  * Copies the open file, whose name in the target is `path`, unless it has ceased to be that build.
+ * It returns at once if the cache has a copy as large, and replaces a smaller, stripped one.
  * Work that takes long is given up without an error once `*cancel` is set; `cancel` may be NULL.
  */
 MUST_CHECK struct error *cache_keep_file(int fd, const char *path, const struct build_id *id,

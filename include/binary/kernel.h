@@ -16,6 +16,7 @@ struct kernel_identity {
 	const char *release; /* uname -r */
 	const char *hostname;
 	const char *boot_id;
+	u64 recorded_at_ns;	 /* wall clock; tells boots apart where there is no boot id */
 	const char *anchor_name; /* a symbol such as "_text"... */
 	u64 anchor_addr;	 /* ...and where it lay, which undoes address randomisation */
 };

@@ -63,6 +63,10 @@ MUST_CHECK struct error *object_symbol(struct object *object, u64 file_offset, s
 MUST_CHECK struct error *object_source(struct object *object, u64 file_offset,
 				       struct source_stack *ret);
 
+/* Like object_source without files and lines, which saves reading the line tables. */
+MUST_CHECK struct error *object_inlines(struct object *object, u64 file_offset,
+					struct source_stack *ret);
+
 /* Copies up to `size` bytes of machine code, and gives the count. */
 MUST_CHECK struct error *object_read_code(struct object *object, u64 file_offset, void *buffer,
 					  size_t size, size_t *ret);

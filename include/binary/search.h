@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/notes.h"
+#include <stdatomic.h>
 
 struct binary_search {
 	const char *symfs;    /* a folder that stands for the recorded machine's root */
@@ -9,4 +10,7 @@ struct binary_search {
 	const char *vmlinux;
 	bool no_demangle;
 	struct notes *notes; /* hears of mismatches, missing split files and downloads */
+	/* If not NULL, set when a debuginfod server times out, so that it is waited for only once.
+	 */
+	atomic_bool *servers_are_down;
 };

@@ -1,0 +1,34 @@
+/* One section of call frame information: its rows, cached by range, and the functions it covers. */
+#pragma once
+
+#include "binary/cfi.h"
+#include "binary/elf_file.h"
+#include "binary/spans.h"
+
+/* The bytes are borrowed. */
+struct frame_section {
+	struct elf_format format;
+	struct bytes bytes;
+	u64 addr;
+	struct bytes index; /* .eh_frame_hdr, if there is one */
+	u64 index_addr;
+	bool is_debug_frame;
+};
+
+/* These have no bytes if the file lacks the section. `file` may be NULL. */
+struct frame_section frame_section_of_eh_frame(const struct elf_file *file);
+MUST_CHECK struct error *frame_section_of_debug_frame(const struct elf_file *file,
+						      struct arena *arena,
+						      struct frame_section *ret);
+
+struct frames;
+
+MUST_CHECK struct error *frames_create(const struct frame_section *section, struct frames **ret);
+void frames_destroy(struct frames *frames);
+
+/* Thread-safe. Gives NULL where there is no row. Equal rows have one address. */
+MUST_CHECK struct error *frames_row(struct frames *frames, u64 addr, const struct cfi_row **ret);
+
+/* Appends the address range of each function that the section describes, in the section's order. */
+MUST_CHECK struct error *frame_section_functions(const struct frame_section *section,
+						 span_vec *ret);

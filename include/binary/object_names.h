@@ -1,0 +1,25 @@
+/* All that names the code of one binary: symbols, PLT stubs and unwind ranges. Not thread-safe. */
+#pragma once
+
+#include "binary/frames.h"
+#include "binary/symtab.h"
+
+/* All zeros is an empty one. */
+struct object_names {
+	const struct elf_file *binary, *debug;
+	struct elf_file *embedded; /* MiniDebugInfo */
+	struct symtab symtab;
+	struct table stubs; /* names by address */
+	span_vec functions; /* from the unwind tables; read when first needed */
+	bool has_functions;
+	bool is_vdso;
+	struct arena arena;
+};
+
+/* Borrows both files; `debug` may be NULL. */
+MUST_CHECK struct error *object_names_load(struct object_names *names,
+					   const struct elf_file *binary,
+					   const struct elf_file *debug, bool demangle);
+MUST_CHECK struct error *object_names_find(struct object_names *names, u64 elf_addr,
+					   struct symbol *ret);
+void object_names_free(struct object_names *names);

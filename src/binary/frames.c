@@ -1,0 +1,238 @@
+#include "binary/frames.h"
+
+#include "base/hash.h"
+#include "base/table.h"
+#include "binary/carrier.h"
+#include "binary/cfi_decode.h"
+#include <errno.h>
+#include <pthread.h>
+
+/* Known ranges are listed under the block of addresses in which they were asked for. */
+#define BLOCK_BITS 10
+
+/* A libdw handle serves one thread at a time, so there are as many as threads have collided. */
+struct decoder {
+	struct decoder *next;
+	struct carrier carrier;
+	Dwarf_CFI *cfi; /* NULL if libdw refuses the section */
+};
+
+struct known_range {
+	struct known_range *next;
+	u64 start, end;
+	const struct cfi_row *row;
+};
+
+struct interned {
+	size_t size;
+	_Alignas(8) u8 bytes[];
+};
+
+struct frames {
+	struct frame_section section;
+	pthread_mutex_t lock; /* guards the rest; never held inside libdw */
+	struct decoder *idle;
+	struct table ranges;   /* lists, by block */
+	struct table interned; /* rows and expressions, by hash */
+	struct arena arena;
+};
+
+/* One miss. It lives outside the function that calls libdw, which may be left by a jump. */
+struct query {
+	const struct frame_section *section;
+	struct decoder *decoder;
+	u64 addr, end;
+	bool found;
+	struct decoded_row decoded;
+};
+
+struct error *frames_create(const struct frame_section *section, struct frames **ret)
+{
+	*ret = calloc(1, sizeof(**ret));
+	if (!*ret)
+		return error_no_memory();
+	(*ret)->section = *section;
+	/* It is held for so short a time that spinning is cheaper than sleeping. */
+	(*ret)->lock = (pthread_mutex_t)PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP;
+	return NULL;
+}
+
+static void decoder_destroy(struct decoder *decoder)
+{
+	if (!decoder)
+		return;
+	if (!decoder->carrier.dwarf)
+		dwarf_cfi_end(decoder->cfi);
+	carrier_close(&decoder->carrier);
+	free(decoder);
+}
+
+void frames_destroy(struct frames *frames)
+{
+	if (!frames)
+		return;
+	while (frames->idle) {
+		struct decoder *decoder = frames->idle;
+
+		frames->idle = decoder->next;
+		decoder_destroy(decoder);
+	}
+	table_free(&frames->ranges);
+	table_free(&frames->interned);
+	arena_free(&frames->arena);
+	free(frames);
+}
+
+static struct error *decoder_open(struct decoder *decoder, const struct frame_section *section)
+{
+	const struct carrier_part parts[] = {
+		{ ".eh_frame_hdr", section->index, section->index_addr },
+		{ section->is_debug_frame ? ".debug_frame" : ".eh_frame", section->bytes,
+		  section->addr },
+	};
+
+	TRY(carrier_open(&decoder->carrier, &section->format, parts, ARRAY_COUNT(parts)));
+	if (section->is_debug_frame) {
+		TRY(carrier_begin_dwarf(&decoder->carrier));
+		decoder->cfi = dwarf_getcfi(decoder->carrier.dwarf);
+		return NULL;
+	}
+	errno = 0;
+	decoder->cfi = dwarf_getcfi_elf(decoder->carrier.elf);
+	return !decoder->cfi && errno == ENOMEM ? error_no_memory() : NULL;
+}
+
+static struct error *decode(void *context)
+{
+	struct query *query = context;
+	Dwarf_Frame *frame;
+	Dwarf_Addr end;
+
+	if (!query->decoder) {
+		query->decoder = calloc(1, sizeof(*query->decoder));
+		if (!query->decoder)
+			return error_no_memory();
+		TRY(decoder_open(query->decoder, query->section));
+	}
+	errno = 0;
+	if (dwarf_cfi_addrframe(query->decoder->cfi, query->addr, &frame) == 0) {
+		dwarf_frame_info(frame, NULL, &end, NULL);
+		query->end = MAX(end, query->end);
+		query->found = cfi_decode(frame, query->section->format.machine, &query->decoded);
+		free(frame);
+	}
+	return !query->found && errno == ENOMEM ? error_no_memory() : NULL;
+}
+
+/* The lasting copy of some bytes, or NULL when memory runs out. */
+static const void *intern(struct frames *frames, const void *bytes, size_t size)
+{
+	u64 key = hash_bytes(bytes, size);
+	struct interned *known;
+	struct error *err;
+
+	for (; (known = table_pointer(&frames->interned, key)); key++) {
+		if (known->size == size && memcmp(known->bytes, bytes, size) == 0)
+			return known->bytes;
+	}
+	known = arena_alloc(&frames->arena, sizeof(*known) + size);
+	if (!known)
+		return NULL;
+	known->size = size;
+	memcpy(known->bytes, bytes, size);
+	err = table_set_pointer(&frames->interned, key, known);
+	error_free(err);
+	return err ? NULL : known->bytes;
+}
+
+static bool intern_expression(struct frames *frames, struct cfi_rule *rule)
+{
+	if (!rule->ops)
+		return true;
+	rule->ops = intern(frames, rule->ops, rule->op_count * sizeof(*rule->ops));
+	return rule->ops;
+}
+
+static const struct cfi_row *intern_row(struct frames *frames, struct cfi_row *row)
+{
+	bool kept = intern_expression(frames, &row->cfa);
+
+	for (size_t i = 0; i < CFI_REGISTERS; i++)
+		kept &= intern_expression(frames, &row->registers[i]);
+	return kept ? intern(frames, row, sizeof(*row)) : NULL;
+}
+
+/*
+ * After DW_CFA_restore_state libdw reports a start that is too early. So a range starts at the
+ * lowest address that was asked for, and grows downwards when another answer has the same end.
+ */
+static struct error *remember(struct frames *frames, struct query *query,
+			      const struct cfi_row **ret)
+{
+	struct known_range *range;
+	struct table_slot *slot;
+
+	TRY(table_slot(&frames->ranges, query->addr >> BLOCK_BITS, &slot));
+	for (range = slot->pointer; range && query->found; range = range->next) {
+		if (range->end == query->end && range->row) {
+			range->start = MIN(range->start, query->addr);
+			*ret = range->row;
+			return NULL;
+		}
+	}
+	*ret = query->found ? intern_row(frames, &query->decoded.row) : NULL;
+	range = arena_alloc(&frames->arena, sizeof(*range));
+	if (!range || (query->found && !*ret))
+		return error_no_memory();
+	*range = (struct known_range){ slot->pointer, query->addr, query->end, *ret };
+	slot->pointer = range;
+	return NULL;
+}
+
+static const struct known_range *recall(const struct frames *frames, u64 addr)
+{
+	const struct known_range *range = table_pointer(&frames->ranges, addr >> BLOCK_BITS);
+
+	while (range && (addr < range->start || addr >= range->end))
+		range = range->next;
+	return range;
+}
+
+static struct error *learn(struct frames *frames, struct decoder *decoder, u64 addr,
+			   const struct cfi_row **ret)
+{
+	struct query query; /* not cleared, for the size of its expression buffer */
+	struct error *err;
+
+	query.section = &frames->section;
+	query.decoder = decoder;
+	query.addr = addr;
+	query.end = addr + 1;
+	query.found = false;
+	err = carrier_run(decode, &query);
+	if (err) {
+		decoder_destroy(query.decoder);
+		return err;
+	}
+	pthread_mutex_lock(&frames->lock);
+	query.decoder->next = frames->idle;
+	frames->idle = query.decoder;
+	err = remember(frames, &query, ret);
+	pthread_mutex_unlock(&frames->lock);
+	return err;
+}
+
+struct error *frames_row(struct frames *frames, u64 addr, const struct cfi_row **ret)
+{
+	const struct known_range *range;
+	struct decoder *decoder;
+
+	pthread_mutex_lock(&frames->lock);
+	range = recall(frames, addr);
+	*ret = range ? range->row : NULL;
+	decoder = frames->idle;
+	if (!range && decoder)
+		frames->idle = decoder->next;
+	pthread_mutex_unlock(&frames->lock);
+	return range ? NULL : learn(frames, decoder, addr, ret);
+}

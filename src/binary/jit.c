@@ -1,0 +1,435 @@
+#include "binary/jit.h"
+
+#include "base/string_pool.h"
+#include "base/table.h"
+#include "binary/demangle.h"
+#include "binary/frames.h"
+#include "binary/jitdump.h"
+#include <ctype.h>
+
+/* Larger entries are taken for damage. */
+#define CODE_MAX_SIZE UINT32_MAX
+
+/* How many overwritten neighbours are stepped over in the search for an older entry. */
+#define MAX_STEPS_BACK 4096
+
+/* Any address will do for unwind data, since its function's start is looked up in it. */
+#define UNWIND_DATA_ADDR 0x40000000
+
+/* V8 adds the size of the ELF header that `perf inject` would put before the code. */
+#define V8_LINE_BIAS 0x40
+
+struct line {
+	u32 offset, number;
+	const char *file;
+};
+
+struct unwind_data {
+	struct unwind_data *next;
+	struct frame_section section;
+	struct frames *frames; /* made at the first question */
+	u64 code_addr;	       /* in the section's addresses */
+};
+
+struct code {
+	struct jit_entry entry;
+	u64 from_ns, until_ns;
+	bool is_from_dump;
+	u32 line_count;
+	const struct line *lines;
+	struct unwind_data *unwind;
+};
+
+/*
+ * Entries overlap, as addresses are reused. Each is listed under the one or two aligned blocks that
+ * it touches, of the smallest size that is no less than its own. Within a block they are in order
+ * of time, so a lookup is one binary search for each block size in use.
+ */
+struct listing {
+	u64 block;
+	u32 block_bits, code;
+};
+
+struct jit {
+	const struct binary_search *search;
+	VEC(struct code) codes; /* once finished, in order of precedence: later ones win */
+	VEC(struct listing) listings;
+	u64 block_sizes; /* a bit for each size in use */
+	struct unwind_data *unwind_list;
+	pthread_mutex_t unwind_lock;
+	struct string_pool files;
+	struct arena arena;
+};
+
+/* What earlier records of a jitdump have said. */
+struct dump_reader {
+	struct jitdump dump;
+	struct jitdump_record lines; /* for the next load, unless `line_count` is 0 */
+	struct bytes eh_frame;	     /* likewise */
+	struct table loads;	     /* positions in `codes`, by the runtime's index */
+};
+
+struct error *jit_create(const struct binary_search *search, struct jit **ret)
+{
+	*ret = calloc(1, sizeof(**ret));
+	if (!*ret)
+		return error_no_memory();
+	(*ret)->search = search;
+	return NULL;
+}
+
+void jit_destroy(struct jit *jit)
+{
+	if (!jit)
+		return;
+	for (struct unwind_data *data = jit->unwind_list; data; data = data->next)
+		frames_destroy(data->frames);
+	vec_free(&jit->codes);
+	vec_free(&jit->listings);
+	string_pool_free(&jit->files);
+	arena_free(&jit->arena);
+	free(jit);
+}
+
+static bool is_sane(u64 start, u64 size)
+{
+	return size && size <= CODE_MAX_SIZE && start <= UINT64_MAX - size;
+}
+
+static struct error *add_code(struct jit *jit, struct code code)
+{
+	code.entry.index = jit->codes.count;
+	code.until_ns = UINT64_MAX;
+	return code.entry.name ? vec_push(&jit->codes, code) : error_no_memory();
+}
+
+static const char *copy_name(struct jit *jit, const char *name, size_t limit)
+{
+	size_t length = strnlen(name, limit);
+
+	if (length > 2 && name[0] == '_' && (name[1] == 'Z' || name[1] == 'R'))
+		return name_for_display(&jit->arena, name, length, !jit->search->no_demangle, "");
+	return arena_string(&jit->arena, name, MIN(length, SYMBOL_MAX_LENGTH));
+}
+
+/* Reads a hexadecimal number, with or without 0x, and the blanks behind it. */
+static bool take_number(const char **text, const char *end, u64 *ret)
+{
+	const char *at = *text, *digits;
+
+	if (end - at > 2 && at[0] == '0' && at[1] == 'x')
+		at += 2;
+	*ret = 0;
+	for (digits = at; at < end && isxdigit((u8)*at); at++)
+		*ret = *ret << 4 | (*at <= '9' ? *at - '0' : tolower(*at) - 'a' + 10);
+	if (at == digits || at - digits > 16 || at == end || !isblank((u8)*at))
+		return false;
+	while (at < end && isblank((u8)*at))
+		at++;
+	*text = at;
+	return true;
+}
+
+static struct error *add_map_line(struct jit *jit, const char *at, const char *end)
+{
+	struct jit_entry entry = { 0 };
+
+	if (end > at && end[-1] == '\r')
+		end--;
+	if (!take_number(&at, end, &entry.start) || !take_number(&at, end, &entry.size) ||
+	    at == end || !is_sane(entry.start, entry.size))
+		return NULL;
+	entry.name = copy_name(jit, at, end - at);
+	return add_code(jit, (struct code){ .entry = entry });
+}
+
+struct error *jit_add_map(struct jit *jit, const void *data, size_t size)
+{
+	const char *text = data;
+
+	for (size_t at = 0; at < size;) {
+		const char *newline = memchr(text + at, '\n', size - at);
+		size_t end = newline ? (size_t)(newline - text) : size;
+
+		TRY(add_map_line(jit, text + at, text + end));
+		at = end + 1;
+	}
+	return NULL;
+}
+
+static void remove_line_bias(const char *name, struct line *lines, u32 count)
+{
+	static const char *const v8_prefixes[] = { "JS:", "LazyCompile:", "Function:", "Script:",
+						   "Eval:" };
+	bool is_v8 = false;
+
+	for (size_t i = 0; i < ARRAY_COUNT(v8_prefixes); i++)
+		is_v8 |= starts_with(name, v8_prefixes[i]);
+	for (u32 i = 0; is_v8 && lines[count - 1].offset >= V8_LINE_BIAS && i < count; i++) {
+		if (i == 0 && lines[0].offset < V8_LINE_BIAS)
+			return;
+		lines[i].offset -= MIN(lines[i].offset, V8_LINE_BIAS);
+	}
+}
+
+static struct error *attach_lines(struct jit *jit, const struct dump_reader *reader,
+				  struct code *code)
+{
+	const struct jitdump_record *record = &reader->lines;
+	struct cursor cursor = elf_cursor(&reader->dump.format, record->data);
+	struct line *lines = arena_alloc(&jit->arena, record->line_count * sizeof(*lines));
+	const char *file = NULL;
+	u32 count = 0;
+
+	if (!lines)
+		return error_no_memory();
+	for (u64 i = 0; i < record->line_count; i++) {
+		u64 offset = cursor_u64(&cursor) - record->addr;
+		u32 number = cursor_u32(&cursor);
+		const char *name;
+
+		cursor_u32(&cursor); /* a discriminator or a column */
+		name = cursor_string(&cursor);
+		if (cursor.failed)
+			break;
+		/* This byte stands for the name in the row before. */
+		if (strcmp(name, "\xff") != 0)
+			TRY(string_pool_add(&jit->files, name, &file));
+		if (offset <= CODE_MAX_SIZE && (!count || offset >= lines[count - 1].offset))
+			lines[count++] = (struct line){ offset, number, file };
+	}
+	if (count)
+		remove_line_bias(code->entry.name, lines, count);
+	code->lines = lines;
+	code->line_count = count;
+	return NULL;
+}
+
+static struct error *attach_unwind_data(struct jit *jit, const struct dump_reader *reader,
+					struct code *code)
+{
+	struct bytes bytes = reader->eh_frame;
+
+	bytes.data = arena_copy(&jit->arena, bytes.data, bytes.size);
+	code->unwind = arena_alloc(&jit->arena, sizeof(*code->unwind));
+	if (!bytes.data || !code->unwind)
+		return error_no_memory();
+	*code->unwind = (struct unwind_data){
+		.next = jit->unwind_list,
+		.section = { .format = reader->dump.format,
+			     .bytes = bytes,
+			     .addr = UNWIND_DATA_ADDR },
+	};
+	jit->unwind_list = code->unwind;
+	return NULL;
+}
+
+static struct error *add_load(struct jit *jit, struct dump_reader *reader,
+			      const struct jitdump_record *load)
+{
+	struct code code = {
+		.entry = { .start = load->addr, .size = load->size },
+		.from_ns = load->time_ns,
+		.is_from_dump = true,
+	};
+
+	if (!is_sane(load->addr, load->size))
+		return NULL;
+	code.entry.name = copy_name(jit, load->name, SIZE_MAX);
+	if (!code.entry.name)
+		return error_no_memory();
+	if (reader->lines.line_count && reader->lines.addr == load->addr)
+		TRY(attach_lines(jit, reader, &code));
+	if (reader->eh_frame.size)
+		TRY(attach_unwind_data(jit, reader, &code));
+	TRY(table_set_number(&reader->loads, load->code_index, jit->codes.count));
+	return add_code(jit, code);
+}
+
+static struct error *add_move(struct jit *jit, struct dump_reader *reader,
+			      const struct jitdump_record *move)
+{
+	struct table_slot *load = table_find(&reader->loads, move->code_index);
+	struct code code;
+
+	if (!load || !is_sane(move->addr, move->size))
+		return NULL;
+	code = jit->codes.items[load->number];
+	if (move->time_ns)
+		jit->codes.items[load->number].until_ns = move->time_ns;
+	code.entry.start = move->addr;
+	code.entry.size = move->size;
+	code.from_ns = move->time_ns;
+	load->number = jit->codes.count;
+	return add_code(jit, code);
+}
+
+static struct error *add_records(struct jit *jit, struct dump_reader *reader)
+{
+	struct jitdump_record record;
+
+	while (jitdump_next(&reader->dump, &record)) {
+		if (reader->dump.counts_ticks)
+			record.time_ns = 0;
+		if (record.kind == JITDUMP_LINES) {
+			reader->lines = record;
+		} else if (record.kind == JITDUMP_UNWIND) {
+			reader->eh_frame = record.data;
+		} else if (record.kind == JITDUMP_MOVE) {
+			TRY(add_move(jit, reader, &record));
+		} else {
+			TRY(add_load(jit, reader, &record));
+			reader->lines.line_count = 0;
+			reader->eh_frame.size = 0;
+		}
+	}
+	return NULL;
+}
+
+struct error *jit_add_dump(struct jit *jit, const void *data, size_t size)
+{
+	struct dump_reader reader = { 0 };
+	struct error *err =
+		jitdump_open(&reader.dump, data, size) ? add_records(jit, &reader) : NULL;
+
+	table_free(&reader.loads);
+	return err;
+}
+
+static int compare_codes(const void *a, const void *b)
+{
+	const struct code *left = a, *right = b;
+
+	if (left->is_from_dump != right->is_from_dump)
+		return COMPARE(left->is_from_dump, right->is_from_dump);
+	if (left->from_ns != right->from_ns)
+		return COMPARE(left->from_ns, right->from_ns);
+	return COMPARE(left->entry.index, right->entry.index);
+}
+
+static int compare_listings(const void *a, const void *b)
+{
+	const struct listing *left = a, *right = b;
+
+	if (left->block_bits != right->block_bits)
+		return COMPARE(left->block_bits, right->block_bits);
+	if (left->block != right->block)
+		return COMPARE(left->block, right->block);
+	return COMPARE(left->code, right->code);
+}
+
+struct error *jit_finish(struct jit *jit)
+{
+	vec_sort(&jit->codes, compare_codes);
+	jit->listings.count = 0;
+	vec_for_each(code, &jit->codes) {
+		struct jit_entry *entry = &code->entry;
+		/* Every other power of two is enough, and halves the searches. */
+		u32 bits = align_up(64 - __builtin_clzll(entry->size), 2);
+		u64 last = (entry->start + entry->size - 1) >> bits;
+
+		entry->index = code - jit->codes.items;
+		jit->block_sizes |= UINT64_C(1) << bits;
+		for (u64 block = entry->start >> bits; block <= last; block++)
+			TRY(vec_push(&jit->listings,
+				     (struct listing){ block, bits, entry->index }));
+	}
+	vec_sort(&jit->listings, compare_listings);
+	return NULL;
+}
+
+/* The last code that holds `addr` among those of one block size that began by `time_ns`. */
+static const struct code *find_in_block(const struct jit *jit, u32 bits, u64 addr, u64 time_ns)
+{
+	const struct listing *listings = jit->listings.items;
+	struct listing wanted = { addr >> bits, bits, 0 };
+	size_t low = 0, high = jit->listings.count;
+
+	while (low < high) {
+		size_t middle = low + (high - low) / 2;
+		int order;
+
+		wanted.code = listings[middle].code;
+		order = compare_listings(&listings[middle], &wanted);
+		if (order < 0 || (order == 0 && jit->codes.items[wanted.code].from_ns <= time_ns))
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	for (size_t i = 1; i <= MIN(low, MAX_STEPS_BACK); i++) {
+		const struct code *code = &jit->codes.items[listings[low - i].code];
+
+		if (listings[low - i].block_bits != bits || listings[low - i].block != wanted.block)
+			break;
+		if (addr - code->entry.start < code->entry.size)
+			return code;
+	}
+	return NULL;
+}
+
+const struct jit_entry *jit_find(const struct jit *jit, u64 runtime_addr, u64 time_ns)
+{
+	const struct code *best = NULL;
+
+	for (u64 sizes = jit->block_sizes; sizes; sizes &= sizes - 1) {
+		const struct code *code =
+			find_in_block(jit, __builtin_ctzll(sizes), runtime_addr, time_ns);
+
+		if (code && (!best || code > best))
+			best = code;
+	}
+	return best && (time_ns < best->until_ns || time_ns == JIT_ANY_TIME) ? &best->entry : NULL;
+}
+
+const struct jit_entry *jit_entry_at(const struct jit *jit, u32 index)
+{
+	return index < jit->codes.count ? &jit->codes.items[index].entry : NULL;
+}
+
+static struct error *prepare_unwind_data(struct unwind_data *data)
+{
+	SCOPED(vec_free) span_vec functions = { 0 };
+
+	if (data->frames)
+		return NULL;
+	TRY(frame_section_functions(&data->section, &functions));
+	TRY(spans_sort(&functions));
+	data->code_addr = functions.count ? functions.items[0].start : 0;
+	return frames_create(&data->section, &data->frames);
+}
+
+struct error *jit_cfi(struct jit *jit, const struct jit_entry *entry, u64 offset,
+		      const struct cfi_row **ret)
+{
+	struct unwind_data *data = jit->codes.items[entry->index].unwind;
+	struct error *err;
+
+	*ret = NULL;
+	if (!data)
+		return NULL;
+	pthread_mutex_lock(&jit->unwind_lock);
+	err = prepare_unwind_data(data);
+	pthread_mutex_unlock(&jit->unwind_lock);
+	return err || !data->code_addr ? err
+				       : frames_row(data->frames, data->code_addr + offset, ret);
+}
+
+void jit_source(const struct jit *jit, const struct jit_entry *entry, u64 offset,
+		struct source_stack *ret)
+{
+	const struct code *code = &jit->codes.items[entry->index];
+	u32 low = 1, high = code->line_count;
+
+	ret->count = code->line_count > 0;
+	while (low < high) {
+		u32 middle = low + (high - low) / 2;
+
+		if (code->lines[middle].offset <= offset)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	if (ret->count)
+		ret->frames[0] = (struct source_frame){ entry->name, code->lines[low - 1].file,
+							code->lines[low - 1].number };
+}

@@ -1,0 +1,137 @@
+#include "binary/kallsyms.h"
+
+#include "binary/symtab.h"
+
+/* The list has no sizes, so a function reaches the next symbol, but never further than this. */
+#define FUNCTION_MAX_SIZE (256 * KIB)
+
+/* The last function of a module is taken to end with its page. */
+#define PAGE_BYTES 4096
+
+#define MAX_ALIASES 64
+
+/* "ADDRESS TYPE NAME", then "\t[MODULE]" if it is in one. */
+struct line {
+	u64 addr;
+	char *name;
+	bool is_in_module;
+};
+
+static int hex_digit(char character)
+{
+	if (character >= '0' && character <= '9')
+		return character - '0';
+	character |= 'a' - 'A';
+	return character >= 'a' && character <= 'f' ? character - 'a' + 10 : -1;
+}
+
+/* Terminates the name in place. `end` is the line's newline or the text's terminator. */
+static bool parse_line(char *text, char *end, struct line *ret)
+{
+	char *at = text, *tab;
+	u64 addr = 0;
+
+	*end = '\0';
+	for (int digit; (digit = hex_digit(*at)) >= 0; at++)
+		addr = addr << 4 | digit;
+	if (!addr || at - text > 16 || end - at < 4 || at[0] != ' ' || at[2] != ' ')
+		return false;
+	*ret = (struct line){ .addr = addr, .name = at + 3 };
+	if (end[-1] == ']' && (tab = strpbrk(ret->name, "\t "))) {
+		*tab = '\0';
+		ret->is_in_module = true;
+	}
+	if (end - ret->name > SYMBOL_MAX_LENGTH)
+		ret->name[SYMBOL_MAX_LENGTH] = '\0';
+	/* Arm's mapping symbols mark kinds of code, and not functions. */
+	return ret->name[0] && ret->name[0] != '$';
+}
+
+struct error *kallsyms_parse(struct kallsyms *list, struct file_contents *text)
+{
+	char *start = text->data, *limit = start + MIN(text->size, KALLSYMS_MAX_SIZE);
+
+	list->text = *text;
+	*text = (struct file_contents){ 0 };
+	for (char *at = start, *end; at < limit; at = end + 1) {
+		struct line line;
+
+		end = memchr(at, '\n', limit - at);
+		if (!end)
+			end = limit;
+		if (parse_line(at, end, &line))
+			TRY(spans_add(line.is_in_module ? &list->modules : &list->core, line.addr,
+				      0, line.name - start));
+	}
+	TRY(spans_sort(&list->core));
+	return spans_sort(&list->modules);
+}
+
+void kallsyms_free(struct kallsyms *list)
+{
+	file_contents_free(&list->text);
+	vec_free(&list->core);
+	vec_free(&list->modules);
+}
+
+static bool is_boundary(const char *name)
+{
+	return ends_with(name, "_text_start") || ends_with(name, "_text_end") ||
+	       strcmp(name, "_text") == 0 || strcmp(name, "_stext") == 0 ||
+	       strcmp(name, "_sinittext") == 0;
+}
+
+/* 0 for what is not code. The type letter stands two places before the name. */
+static u32 rank_of(const char *name)
+{
+	char type = name[-2];
+	u8 binding = type == 'T' ? STB_GLOBAL : type == 't' ? STB_LOCAL : STB_WEAK;
+
+	if (!type || !strchr("TtWw", type) || strcmp(name, "_etext") == 0 ||
+	    strcmp(name, "_einittext") == 0)
+		return 0;
+	return is_boundary(name) ? 1 : 2 + alias_rank(name, SIZE_MAX, binding);
+}
+
+static u64 size_at(const span_vec *part, size_t count)
+{
+	u64 start = part->items[count - 1].start;
+	u64 gap = count < part->count ? part->items[count].start - start : UINT64_MAX;
+
+	return gap <= FUNCTION_MAX_SIZE ? gap : PAGE_BYTES - start % PAGE_BYTES;
+}
+
+bool kallsyms_find(const struct kallsyms *list, const span_vec *part, u64 addr, struct symbol *ret)
+{
+	size_t count = spans_up_to(part, addr);
+	struct symbol best = { 0 };
+	u32 best_rank = 0;
+
+	if (!count)
+		return false;
+	best.start = part->items[count - 1].start;
+	best.size = size_at(part, count);
+	for (size_t i = 1;
+	     i <= MIN(count, MAX_ALIASES) && part->items[count - i].start == best.start; i++) {
+		const char *name = list->text.data + part->items[count - i].value;
+		u32 rank = rank_of(name);
+
+		if (rank > best_rank) {
+			best.name = name;
+			best_rank = rank;
+		}
+	}
+	if (!best.name || addr - best.start >= best.size)
+		return false;
+	*ret = best;
+	return true;
+}
+
+u64 kallsyms_address_of(const struct kallsyms *list, const char *name)
+{
+	vec_for_each(span, &list->core) {
+		if (strcmp(list->text.data + span->value, name) == 0)
+			return span->start;
+	}
+	return 0;
+}

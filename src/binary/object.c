@@ -1,0 +1,302 @@
+#include "binary/object.h"
+
+#include "base/file.h"
+#include "binary/debug_info.h"
+#include "binary/download.h"
+#include "binary/locate.h"
+#include "binary/object_names.h"
+
+/* Code this near the entry point belongs to it, if no symbol says where it ends. */
+#define ENTRY_CODE_SIZE 64
+
+/* A part of an object that is loaded at the first question. Its lock also guards its use. */
+struct stage {
+	pthread_mutex_t lock;
+	atomic_bool done;
+};
+
+struct object {
+	struct object_identity identity;
+	const struct binary_search *search;
+	struct arena arena;
+
+	struct stage binary_stage;
+	enum object_state state;
+	struct elf_file *binary;
+	struct frames *eh_frame;
+
+	struct stage local_stage, download_stage;
+	struct elf_file *local_debug, *downloaded_debug;
+
+	struct stage debug_frame_stage;
+	struct arena debug_frame_arena;
+	struct frames *debug_frame;
+
+	struct stage names_stage;
+	struct object_names names;
+
+	struct stage source_stage;
+	struct debug_info *debug_info;
+};
+
+struct error *object_create(const struct object_identity *identity,
+			    const struct binary_search *search, struct object **ret)
+{
+	SCOPED(object_drop) struct object *object = calloc(1, sizeof(*object));
+
+	if (!object)
+		return error_no_memory();
+	object->identity = *identity;
+	object->search = search;
+	object->identity.path =
+		arena_string(&object->arena, identity->path, strlen(identity->path));
+	if (identity->image)
+		object->identity.image =
+			arena_copy(&object->arena, identity->image, identity->image_size);
+	if (!object->identity.path || (identity->image && !object->identity.image))
+		return error_no_memory();
+	*ret = STEAL(object);
+	return NULL;
+}
+
+void object_destroy(struct object *object)
+{
+	if (!object)
+		return;
+	debug_info_destroy(object->debug_info);
+	object_names_free(&object->names);
+	frames_destroy(object->debug_frame);
+	frames_destroy(object->eh_frame);
+	arena_free(&object->debug_frame_arena);
+	elf_file_destroy(object->downloaded_debug);
+	elf_file_destroy(object->local_debug);
+	elf_file_destroy(object->binary);
+	arena_free(&object->arena);
+	free(object);
+}
+
+/* A stage that fails is not tried again, so `load` must leave it empty or usable. */
+static struct error *ensure(struct object *object, struct stage *stage,
+			    struct error *(*load)(struct object *))
+{
+	struct error *err = NULL;
+
+	if (atomic_load_explicit(&stage->done, memory_order_acquire))
+		return NULL;
+	pthread_mutex_lock(&stage->lock);
+	if (!atomic_load(&stage->done))
+		err = load(object);
+	atomic_store(&stage->done, true);
+	pthread_mutex_unlock(&stage->lock);
+	return err;
+}
+
+static struct error *load_binary(struct object *object)
+{
+	struct frame_section section;
+
+	TRY(locate_binary(&object->identity, object->search, &object->state, &object->binary));
+	section = frame_section_of_eh_frame(object->binary);
+	return section.bytes.size ? frames_create(&section, &object->eh_frame) : NULL;
+}
+
+static struct error *load_local_debug(struct object *object)
+{
+	return locate_debug_file(object->binary, object->identity.path, object->search,
+				 &object->local_debug);
+}
+
+static struct error *load_downloaded_debug(struct object *object)
+{
+	return download_file(DOWNLOAD_DEBUG_FILE, &object->binary->build_id, object->identity.path,
+			     object->search, &object->downloaded_debug);
+}
+
+/* The nearest file that has a section: the binary, a debug file or a download. Else NULL. */
+static struct error *file_with(struct object *object, const char *section,
+			       const struct elf_file **ret)
+{
+	*ret = object->binary;
+	if (elf_file_section(*ret, section))
+		return NULL;
+	*ret = NULL;
+	/* Then nothing was split off. */
+	if (elf_file_section(object->binary, ".debug_info") &&
+	    elf_file_section(object->binary, ".symtab"))
+		return NULL;
+	TRY(ensure(object, &object->local_stage, load_local_debug));
+	if (elf_file_section(object->local_debug, section)) {
+		*ret = object->local_debug;
+	} else if (!elf_file_section(object->local_debug, ".debug_info")) {
+		TRY(ensure(object, &object->download_stage, load_downloaded_debug));
+		if (elf_file_section(object->downloaded_debug, section))
+			*ret = object->downloaded_debug;
+	}
+	return NULL;
+}
+
+static struct error *load_debug_frame(struct object *object)
+{
+	struct frame_section section;
+	const struct elf_file *file;
+
+	TRY(file_with(object, ".debug_frame", &file));
+	TRY(frame_section_of_debug_frame(file, &object->debug_frame_arena, &section));
+	return section.bytes.size ? frames_create(&section, &object->debug_frame) : NULL;
+}
+
+static struct error *load_names(struct object *object)
+{
+	const struct elf_file *file;
+	struct error *err;
+
+	TRY(file_with(object, ".symtab", &file));
+	/* A binary can keep its table and still have lost its local symbols to a debug file. */
+	if (file == object->binary && !elf_file_section(file, ".debug_info")) {
+		TRY(ensure(object, &object->local_stage, load_local_debug));
+		file = object->local_debug;
+	}
+	object->names.is_vdso = starts_with(object->identity.path, "[vdso");
+	err = object_names_load(&object->names, object->binary, file, !object->search->no_demangle);
+	if (err)
+		object_names_free(&object->names);
+	return err;
+}
+
+static struct error *load_source(struct object *object)
+{
+	const struct elf_file *file;
+
+	TRY(file_with(object, ".debug_info", &file));
+	if (!file)
+		return NULL;
+	return debug_info_create(file, object->identity.path, object->search, &object->debug_info);
+}
+
+/* `*found` is false if the binary is missing or does not load that offset. */
+static struct error *translate(struct object *object, u64 file_offset, u64 *elf_addr, bool *found)
+{
+	TRY(ensure(object, &object->binary_stage, load_binary));
+	*found = object->binary && elf_file_addr_of(object->binary, file_offset, elf_addr);
+	return NULL;
+}
+
+struct error *object_status(struct object *object, struct object_status *ret)
+{
+	const struct elf_file *binary;
+
+	TRY(ensure(object, &object->binary_stage, load_binary));
+	binary = object->binary;
+	*ret = (struct object_status){ .state = object->state };
+	if (binary) {
+		ret->machine = binary->format.machine;
+		ret->build_id = binary->build_id;
+		ret->modified_at_ns = binary->status.st_mtim.tv_sec * NS_PER_SECOND +
+				      binary->status.st_mtim.tv_nsec;
+	}
+	return NULL;
+}
+
+struct error *object_cfi(struct object *object, u64 file_offset, const struct cfi_row **ret)
+{
+	u64 elf_addr;
+	bool found;
+
+	*ret = NULL;
+	TRY(translate(object, file_offset, &elf_addr, &found));
+	if (found && object->eh_frame)
+		TRY(frames_row(object->eh_frame, elf_addr, ret));
+	if (!found || *ret)
+		return NULL;
+	TRY(ensure(object, &object->debug_frame_stage, load_debug_frame));
+	return object->debug_frame ? frames_row(object->debug_frame, elf_addr, ret) : NULL;
+}
+
+struct error *object_is_entry(struct object *object, u64 file_offset, bool *ret)
+{
+	u64 elf_addr;
+
+	TRY(translate(object, file_offset, &elf_addr, ret));
+	*ret = *ret && object->binary->entry_addr && !starts_with(object->identity.path, "[vdso") &&
+	       elf_addr - object->binary->entry_addr < ENTRY_CODE_SIZE;
+	if (*ret) {
+		struct symbol symbol;
+
+		/* Rare enough to wait for names: it tells a short entry point from its neighbour.
+		 */
+		TRY(object_symbol(object, file_offset, &symbol));
+		*ret = !symbol.size ||
+		       symbol.start <= file_offset - (elf_addr - object->binary->entry_addr);
+	}
+	return NULL;
+}
+
+struct error *object_symbol(struct object *object, u64 file_offset, struct symbol *ret)
+{
+	struct error *err;
+	u64 elf_addr;
+	bool found;
+
+	*ret = (struct symbol){ .start = file_offset };
+	TRY(translate(object, file_offset, &elf_addr, &found));
+	if (found)
+		TRY(ensure(object, &object->names_stage, load_names));
+	if (!found || !object->names.binary)
+		return NULL;
+	pthread_mutex_lock(&object->names_stage.lock);
+	err = object_names_find(&object->names, elf_addr, ret);
+	pthread_mutex_unlock(&object->names_stage.lock);
+	ret->start = ret->size ? file_offset - (elf_addr - ret->start) : file_offset;
+	return err;
+}
+
+static struct error *find_source(struct object *object, u64 file_offset, bool wants_lines,
+				 struct source_stack *ret)
+{
+	struct error *err;
+	u64 elf_addr;
+	bool found;
+
+	ret->count = 0;
+	TRY(translate(object, file_offset, &elf_addr, &found));
+	if (found)
+		TRY(ensure(object, &object->source_stage, load_source));
+	if (!found || !object->debug_info)
+		return NULL;
+	pthread_mutex_lock(&object->source_stage.lock);
+	err = debug_info_find(object->debug_info, elf_addr, wants_lines, ret);
+	pthread_mutex_unlock(&object->source_stage.lock);
+	return err;
+}
+
+struct error *object_source(struct object *object, u64 file_offset, struct source_stack *ret)
+{
+	return find_source(object, file_offset, true, ret);
+}
+
+struct error *object_inlines(struct object *object, u64 file_offset, struct source_stack *ret)
+{
+	return find_source(object, file_offset, false, ret);
+}
+
+struct error *object_read_code(struct object *object, u64 file_offset, void *buffer, size_t size,
+			       size_t *ret)
+{
+	struct bytes code = { 0 };
+
+	TRY(ensure(object, &object->binary_stage, load_binary));
+	if (object->binary)
+		code = bytes_from(object->binary->bytes, file_offset);
+	*ret = MIN(size, code.size);
+	if (*ret)
+		memcpy(buffer, code.data, *ret);
+	return NULL;
+}
+
+struct error *object_elf_addr(struct object *object, u64 file_offset, u64 *ret)
+{
+	bool found;
+
+	*ret = file_offset;
+	return translate(object, file_offset, ret, &found);
+}

@@ -1,0 +1,151 @@
+#include "binary/object_names.h"
+
+#include "binary/decompress.h"
+#include "binary/demangle.h"
+#include "binary/plt.h"
+
+#define X86_JUMP 0xe9
+#define X86_JUMP_SIZE 5
+#define ARM_IS_BRANCH(word) ((word) >> 26 == 5)
+
+/* An exported function no longer than this, which ends in a jump, only leads to the real one. */
+#define VDSO_WRAPPER_SIZE 32
+
+static struct error *add_embedded_symbols(struct object_names *names)
+{
+	const struct elf_section *section = elf_file_section(names->binary, ".gnu_debugdata");
+	struct bytes image;
+
+	if (!section)
+		return NULL;
+	TRY(decompress_xz(section->bytes, &names->arena, &image));
+	TRY(elf_file_borrow(image, &names->embedded));
+	return symtab_add(&names->symtab, names->embedded, ".symtab");
+}
+
+struct error *object_names_load(struct object_names *names, const struct elf_file *binary,
+				const struct elf_file *debug, bool demangle)
+{
+	const struct elf_file *fullest = elf_file_section(debug, ".symtab") ? debug : binary;
+
+	names->binary = binary;
+	names->debug = debug;
+	names->symtab.demangle = demangle;
+	TRY(symtab_add(&names->symtab, fullest, ".symtab"));
+	if (!names->symtab.source_count)
+		TRY(add_embedded_symbols(names));
+	/* A table that was only partly stripped can lack what is exported. */
+	if (!elf_file_section(fullest, ".debug_info") || !names->symtab.source_count)
+		TRY(symtab_add(&names->symtab, binary, ".dynsym"));
+	return symtab_finish(&names->symtab);
+}
+
+void object_names_free(struct object_names *names)
+{
+	symtab_free(&names->symtab);
+	elf_file_destroy(names->embedded);
+	table_free(&names->stubs);
+	vec_free(&names->functions);
+	arena_free(&names->arena);
+	*names = (struct object_names){ 0 };
+}
+
+static struct error *name_stub(struct object_names *names, const struct plt_stub *stub,
+			       struct symbol *ret)
+{
+	const struct table_slot *known = table_find(&names->stubs, stub->start);
+	struct plt_target target;
+
+	*ret = (struct symbol){ known ? known->pointer : NULL, stub->start, stub->size };
+	if (known)
+		return NULL;
+	target = plt_target_of(names->binary, stub);
+	if (target.resolver_addr)
+		target.name = symtab_indirect_name(&names->symtab, target.resolver_addr);
+	if (target.name.size && target.name.data[0]) {
+		ret->name = name_for_display(&names->arena, (const char *)target.name.data,
+					     target.name.size, names->symtab.demangle, "@plt");
+		if (!ret->name)
+			return error_no_memory();
+	}
+	return table_set_pointer(&names->stubs, stub->start, (void *)ret->name);
+}
+
+static struct error *load_functions(struct object_names *names)
+{
+	const struct elf_file *owner =
+		elf_file_section(names->binary, ".debug_frame") ? names->binary : names->debug;
+	struct frame_section section = frame_section_of_eh_frame(names->binary);
+	SCOPED(arena_free) struct arena arena = { 0 };
+
+	names->functions.count = 0;
+	TRY(frame_section_functions(&section, &names->functions));
+	TRY(frame_section_of_debug_frame(owner, &arena, &section));
+	TRY(frame_section_functions(&section, &names->functions));
+	TRY(spans_sort(&names->functions));
+	names->has_functions = true;
+	return NULL;
+}
+
+/* Where the jump that ends a function leads, or 0. */
+static u64 tail_jump_of(const struct elf_file *file, const struct span *function)
+{
+	struct bytes code = bytes_part(elf_file_bytes_at(file, function->start), 0, function->size);
+	u64 end = function->start + function->size;
+	u32 last;
+
+	if (code.size < sizeof(last))
+		return 0;
+	last = load_u32(code.data + code.size - sizeof(last), file->format.swap);
+	if (file->format.machine == EM_AARCH64)
+		return ARM_IS_BRANCH(last) ? end - sizeof(last) + (i32)(last << 6) / 16 : 0;
+	if (code.size < X86_JUMP_SIZE || code.data[code.size - X86_JUMP_SIZE] != X86_JUMP)
+		return 0;
+	return end + (i32)last;
+}
+
+/* The vdso has no local symbols, and the work of its functions is often done in a local one. */
+static struct error *name_by_wrapper(struct object_names *names, struct symbol *unnamed)
+{
+	const struct span *wrapper = NULL;
+	struct symtab_match match;
+
+	vec_for_each(span, &names->symtab.spans) {
+		if (span->size > VDSO_WRAPPER_SIZE ||
+		    tail_jump_of(names->binary, span) != unnamed->start)
+			continue;
+		if (wrapper && wrapper->start != span->start)
+			return NULL;
+		wrapper = span;
+	}
+	if (!wrapper)
+		return NULL;
+	TRY(symtab_find(&names->symtab, wrapper->start, &match));
+	unnamed->name = match.symbol.name;
+	return NULL;
+}
+
+struct error *object_names_find(struct object_names *names, u64 elf_addr, struct symbol *ret)
+{
+	const struct span *function;
+	struct symtab_match match;
+	struct plt_stub stub;
+
+	if (plt_stub_at(names->binary, elf_addr, &stub))
+		return name_stub(names, &stub, ret);
+	TRY(symtab_find(&names->symtab, elf_addr, &match));
+	*ret = match.symbol;
+	if (ret->name && !match.is_open_ended)
+		return NULL;
+	if (!names->has_functions)
+		TRY(load_functions(names));
+	function = spans_find(&names->functions, elf_addr);
+	/*
+	 * A symbol without a size does not reach into a later function, whose name was stripped.
+	 * The range of a signal trampoline starts before its symbol.
+	 */
+	if (!function || (ret->name && function->start <= ret->start))
+		return NULL;
+	*ret = (struct symbol){ NULL, function->start, function->size };
+	return names->is_vdso ? name_by_wrapper(names, ret) : NULL;
+}

@@ -1,0 +1,137 @@
+#include "binary/spans.h"
+
+#define DIGIT_BITS 11
+#define DIGIT_VALUES (1u << DIGIT_BITS)
+
+static void sort_by_digit(const struct span *from, struct span *to, size_t count, unsigned shift)
+{
+	size_t places[DIGIT_VALUES] = { 0 };
+	size_t total = 0;
+
+	for (size_t i = 0; i < count; i++)
+		places[(from[i].start >> shift) % DIGIT_VALUES]++;
+	for (size_t digit = 0; digit < DIGIT_VALUES; digit++) {
+		size_t here = places[digit];
+
+		places[digit] = total;
+		total += here;
+	}
+	for (size_t i = 0; i < count; i++)
+		to[places[(from[i].start >> shift) % DIGIT_VALUES]++] = from[i];
+}
+
+/* A radix sort over the bits in which the starts differ, which takes two or three passes. */
+struct error *spans_sort(span_vec *spans)
+{
+	SCOPED(memory_drop) struct span *spare = NULL;
+	bool is_sorted = true;
+	u64 differing = 0;
+
+	for (size_t i = 1; i < spans->count; i++) {
+		differing |= spans->items[i].start ^ spans->items[0].start;
+		is_sorted &= spans->items[i - 1].start <= spans->items[i].start;
+	}
+	if (is_sorted)
+		return NULL;
+	spare = malloc(spans->count * sizeof(*spare));
+	if (!spare)
+		return error_no_memory();
+	spans->capacity = spans->count;
+	while (differing) {
+		unsigned shift = __builtin_ctzll(differing);
+		struct span *sorted = spare;
+
+		sort_by_digit(spans->items, sorted, spans->count, shift);
+		spare = spans->items;
+		spans->items = sorted;
+		differing &= ~((u64)(DIGIT_VALUES - 1) << shift);
+	}
+	return NULL;
+}
+
+/* The heap has the highest value first. */
+static struct error *heap_push(span_vec *heap, struct span span)
+{
+	size_t at = heap->count;
+
+	TRY(vec_push(heap, span));
+	for (; at && heap->items[(at - 1) / 2].value < span.value; at = (at - 1) / 2)
+		heap->items[at] = heap->items[(at - 1) / 2];
+	heap->items[at] = span;
+	return NULL;
+}
+
+static void heap_pop(span_vec *heap)
+{
+	struct span last = heap->items[--heap->count];
+	size_t at = 0;
+
+	for (size_t child = 1; child < heap->count; at = child, child = 2 * at + 1) {
+		if (child + 1 < heap->count &&
+		    heap->items[child + 1].value > heap->items[child].value)
+			child++;
+		if (heap->items[child].value <= last.value)
+			break;
+		heap->items[at] = heap->items[child];
+	}
+	heap->items[at] = last;
+}
+
+/* Adds what shows of the open spans from `at` up to `end`, and drops those that are over. */
+static struct error *emit_until(span_vec *open, u64 at, u64 end, span_vec *flat)
+{
+	while (open->count && at < end) {
+		const struct span *top = &open->items[0];
+		u64 stop = MIN(end, top->start + top->size);
+
+		if (stop <= at) {
+			heap_pop(open);
+			continue;
+		}
+		TRY(spans_add(flat, at, stop - at, top->value));
+		at = stop;
+	}
+	return NULL;
+}
+
+struct error *spans_flatten(span_vec *spans)
+{
+	SCOPED(vec_free) span_vec open = { 0 };
+	SCOPED(vec_free) span_vec flat = { 0 };
+	span_vec original;
+
+	TRY(spans_sort(spans));
+	for (size_t i = 0; i < spans->count; i++) {
+		u64 next = i + 1 < spans->count ? spans->items[i + 1].start : UINT64_MAX;
+
+		TRY(heap_push(&open, spans->items[i]));
+		TRY(emit_until(&open, spans->items[i].start, next, &flat));
+	}
+	original = *spans;
+	*spans = flat;
+	flat = original;
+	return NULL;
+}
+
+size_t spans_up_to(const span_vec *spans, u64 addr)
+{
+	size_t low = 0, high = spans->count;
+
+	while (low < high) {
+		size_t middle = low + (high - low) / 2;
+
+		if (spans->items[middle].start <= addr)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low;
+}
+
+const struct span *spans_find(const span_vec *spans, u64 addr)
+{
+	size_t count = spans_up_to(spans, addr);
+
+	return count && span_holds(&spans->items[count - 1], addr) ? &spans->items[count - 1]
+								   : NULL;
+}
