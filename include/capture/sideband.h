@@ -1,0 +1,33 @@
+/* Gathers the maps, names, forks and exits from their rings. The readers share one, under a lock.
+ */
+#pragma once
+
+#include "capture/batch.h"
+#include "capture/ring.h"
+#include "perfdata/info.h"
+
+#define SIDEBAND_SEEN_SLOTS 4096
+
+/* Zero all but `info` and `rings` to begin. */
+struct sideband {
+	const struct recording_info *info;
+	VEC(struct ring *) rings;
+
+	struct sink records;
+	u64 lost;
+	bool has_news; /* a file was mapped that may have to be opened before its process ends */
+	u32 seen[SIDEBAND_SEEN_SLOTS];
+	u64 forget_at_ns;
+	_Alignas(u64) u8 scratch[RING_SCRATCH_SIZE];
+};
+
+/* Returns whether there was anything. */
+bool sideband_gather(struct sideband *sideband, u64 now_ns);
+
+/* Moves what was gathered into a batch that has no sideband yet. */
+MUST_CHECK struct error *sideband_hand_over(struct sideband *sideband, struct batch *batch);
+
+/* How long the rings can be left alone without a risk that they overflow. */
+u64 sideband_patience_ns(const struct sideband *sideband);
+
+void sideband_free(struct sideband *sideband);

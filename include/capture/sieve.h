@@ -1,0 +1,41 @@
+/*
+ * Moves records from the rings of samples into a batch. It trims each stack copy to the bytes that
+ * the kernel filled, gives up data under pressure, and counts all that goes missing.
+ */
+#pragma once
+
+#include "capture/batch.h"
+#include "capture/ring.h"
+#include "capture/thinning.h"
+#include "perfdata/info.h"
+
+/* A batch is passed on at about this size, while its bytes are still in the CPU's cache. */
+#define BATCH_SIZE (512 * KIB)
+
+/* What is left of a stack copy under pressure. */
+#define SHORT_STACK_SIZE (4 * KIB)
+
+/* Zero all but the first two members to begin. */
+struct sieve {
+	const struct recording_info *info;
+	bool drops_twins; /* a thread may have an event both of its own and by inheritance */
+
+	struct table twins;
+	struct thinning thinning;
+	u64 lost_unwritten; /* what no LOST record has told of yet */
+	u64 newest_ns;
+	_Alignas(u64) u8 scratch[RING_SCRATCH_SIZE];
+};
+
+/* Stops early, with `*is_full` set, when the batch should be passed on. Refresh the ring first. */
+MUST_CHECK struct error *sieve_drain(struct sieve *sieve, struct ring *ring,
+				     enum pressure_level pressure, struct batch *batch,
+				     bool *is_full);
+
+/* At the end: counts the losses that the kernel had no later record to report with. */
+void sieve_settle(struct sieve *sieve, struct ring *ring, struct batch *batch);
+
+/* Adds what was held back, and the records that tell of losses. */
+MUST_CHECK struct error *sieve_seal(struct sieve *sieve, struct batch *batch);
+
+void sieve_free(struct sieve *sieve);

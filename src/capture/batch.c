@@ -1,0 +1,208 @@
+#include "capture/batch.h"
+
+#include <pthread.h>
+#include <stdatomic.h>
+
+/* Spare batches save page faults, but they count as memory. */
+#define SPARE_PART_OF_BUDGET 4
+
+struct batch_queue {
+	pthread_mutex_t lock;
+	pthread_cond_t has_ready, has_unclaimed;
+	struct batch *first, *last, *unclaimed, *spare;
+	size_t budget, spare_bytes;
+	atomic_size_t bytes;
+	bool compresses, is_closed;
+	struct error *err;
+};
+
+void tally_add(struct tally *sum, const struct tally *part)
+{
+	sum->samples += part->samples;
+	sum->lost += part->lost;
+	sum->dropped += part->dropped;
+	sum->shortened += part->shortened;
+	sum->thinned += part->thinned;
+	sum->throttles += part->throttles;
+	sum->sideband_lost += part->sideband_lost;
+	if (part->first_sample_ns &&
+	    (!sum->first_sample_ns || part->first_sample_ns < sum->first_sample_ns))
+		sum->first_sample_ns = part->first_sample_ns;
+	sum->last_sample_ns = MAX(sum->last_sample_ns, part->last_sample_ns);
+}
+
+void batch_destroy(struct batch *batch)
+{
+	if (!batch)
+		return;
+	sink_free(&batch->sideband);
+	sink_free(&batch->samples);
+	sink_free(&batch->frames);
+	vec_free(&batch->pids);
+	vec_free(&batch->running);
+	free(batch);
+}
+
+static size_t batch_memory(const struct batch *batch)
+{
+	return sizeof(*batch) + batch->sideband.capacity + batch->samples.capacity +
+	       batch->frames.capacity;
+}
+
+static void destroy_list(struct batch *batch)
+{
+	while (batch) {
+		struct batch *next = batch->next;
+
+		batch_destroy(batch);
+		batch = next;
+	}
+}
+
+struct error *batch_queue_create(size_t budget, bool compresses, struct batch_queue **ret)
+{
+	struct batch_queue *queue = calloc(1, sizeof(*queue));
+
+	if (!queue)
+		return error_no_memory();
+	pthread_mutex_init(&queue->lock, NULL);
+	pthread_cond_init(&queue->has_ready, NULL);
+	pthread_cond_init(&queue->has_unclaimed, NULL);
+	queue->budget = budget;
+	queue->compresses = compresses;
+	*ret = queue;
+	return NULL;
+}
+
+void batch_queue_destroy(struct batch_queue *queue)
+{
+	if (!queue)
+		return;
+	destroy_list(queue->first);
+	destroy_list(queue->spare);
+	error_free(queue->err);
+	pthread_cond_destroy(&queue->has_ready);
+	pthread_cond_destroy(&queue->has_unclaimed);
+	pthread_mutex_destroy(&queue->lock);
+	free(queue);
+}
+
+enum pressure_level batch_queue_pressure(struct batch_queue *queue)
+{
+	size_t bytes = atomic_load_explicit(&queue->bytes, memory_order_relaxed);
+
+	if (bytes >= queue->budget * 2)
+		return PRESSURE_FULL;
+	if (bytes >= queue->budget)
+		return PRESSURE_DROP;
+	return bytes >= queue->budget / 2 ? PRESSURE_SHORTEN : PRESSURE_NONE;
+}
+
+struct batch *batch_queue_fresh(struct batch_queue *queue)
+{
+	struct batch *batch;
+
+	pthread_mutex_lock(&queue->lock);
+	batch = queue->spare;
+	if (batch) {
+		queue->spare = STEAL(batch->next);
+		queue->spare_bytes -= batch_memory(batch);
+	}
+	pthread_mutex_unlock(&queue->lock);
+	return batch ? batch : calloc(1, sizeof(*batch));
+}
+
+void batch_queue_push(struct batch_queue *queue, struct batch *batch)
+{
+	/* Memory that was never written to is not resident, so the contents are what counts. */
+	batch->charged = sizeof(*batch) + batch->sideband.size + batch->samples.size;
+	batch->is_ready = !queue->compresses;
+	queue->bytes += batch->charged;
+
+	pthread_mutex_lock(&queue->lock);
+	*(queue->first ? &queue->last->next : &queue->first) = batch;
+	queue->last = batch;
+	if (queue->compresses && !queue->unclaimed)
+		queue->unclaimed = batch;
+	pthread_mutex_unlock(&queue->lock);
+	pthread_cond_signal(queue->compresses ? &queue->has_unclaimed : &queue->has_ready);
+}
+
+struct batch *batch_queue_claim(struct batch_queue *queue)
+{
+	struct batch *batch = NULL;
+
+	pthread_mutex_lock(&queue->lock);
+	while (!queue->unclaimed && !queue->is_closed)
+		pthread_cond_wait(&queue->has_unclaimed, &queue->lock);
+	if (!queue->is_closed) {
+		batch = queue->unclaimed;
+		queue->unclaimed = batch->next;
+	}
+	pthread_mutex_unlock(&queue->lock);
+	return batch;
+}
+
+void batch_queue_mark_ready(struct batch_queue *queue, struct batch *batch)
+{
+	pthread_mutex_lock(&queue->lock);
+	batch->is_ready = true;
+	pthread_mutex_unlock(&queue->lock);
+	pthread_cond_signal(&queue->has_ready);
+}
+
+struct batch *batch_queue_pop(struct batch_queue *queue)
+{
+	struct batch *batch = NULL;
+
+	pthread_mutex_lock(&queue->lock);
+	while (!(queue->first && queue->first->is_ready) && !queue->is_closed)
+		pthread_cond_wait(&queue->has_ready, &queue->lock);
+	if (!queue->is_closed) {
+		batch = queue->first;
+		queue->first = STEAL(batch->next);
+	}
+	pthread_mutex_unlock(&queue->lock);
+	return batch;
+}
+
+static void batch_clear(struct batch *batch)
+{
+	batch->sideband.size = batch->samples.size = batch->frames.size = 0;
+	batch->pids.count = batch->running.count = 0;
+	batch->tally = (struct tally){ 0 };
+}
+
+void batch_queue_recycle(struct batch_queue *queue, struct batch *batch)
+{
+	queue->bytes -= batch->charged;
+	batch_clear(batch);
+	pthread_mutex_lock(&queue->lock);
+	if (queue->spare_bytes < queue->budget / SPARE_PART_OF_BUDGET) {
+		queue->spare_bytes += batch_memory(batch);
+		batch->next = queue->spare;
+		queue->spare = STEAL(batch);
+	}
+	pthread_mutex_unlock(&queue->lock);
+	batch_destroy(batch);
+}
+
+void batch_queue_close(struct batch_queue *queue, struct error *err)
+{
+	pthread_mutex_lock(&queue->lock);
+	queue->is_closed = true;
+	queue->err = error_first(queue->err, err);
+	pthread_mutex_unlock(&queue->lock);
+	pthread_cond_broadcast(&queue->has_ready);
+	pthread_cond_broadcast(&queue->has_unclaimed);
+}
+
+struct error *batch_queue_take_error(struct batch_queue *queue)
+{
+	struct error *err;
+
+	pthread_mutex_lock(&queue->lock);
+	err = STEAL(queue->err);
+	pthread_mutex_unlock(&queue->lock);
+	return err;
+}

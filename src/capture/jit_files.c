@@ -1,0 +1,136 @@
+#include "capture/jit_files.h"
+
+#include "binary/cache.h"
+#include <fcntl.h>
+#include <fnmatch.h>
+#include <limits.h>
+#include <unistd.h>
+
+/* File times and start times are both coarse. */
+#define TIME_SLACK_NS NS_PER_SECOND
+
+#define ANY_UID ((uid_t)-1)
+
+#define GROWTH_ONE_IN 8
+
+struct version {
+	u64 inode, size, written_ns;
+};
+
+struct jit_files {
+	u32 pid;
+	struct proc_owner owner;
+	int tmp_fd, dump_fd;
+	struct version map_version, dump_version; /* as last kept */
+};
+
+static int open_tmp(u32 pid)
+{
+	char path[PATH_MAX];
+	int fd;
+
+	/* A link there would be followed from our root, not from the process's. */
+	path_format(path, "/proc/%u/root/tmp", pid);
+	fd = open(path, O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+	return fd >= 0 ? fd : open("/tmp", O_PATH | O_DIRECTORY | O_CLOEXEC);
+}
+
+struct error *jit_files_create(u32 pid, u64 since_ns, struct jit_files **ret)
+{
+	struct jit_files *files = malloc(sizeof(*files));
+
+	if (!files)
+		return error_no_memory();
+	*files = (struct jit_files){ .pid = pid, .tmp_fd = open_tmp(pid), .dump_fd = -1 };
+	if (!proc_owner(pid, &files->owner))
+		files->owner = (struct proc_owner){ pid, ANY_UID, since_ns };
+	*ret = files;
+	return NULL;
+}
+
+void jit_files_destroy(struct jit_files *files)
+{
+	if (!files)
+		return;
+	fd_drop(&files->tmp_fd);
+	fd_drop(&files->dump_fd);
+	free(files);
+}
+
+bool map_is_jitdump(const struct map_record *map)
+{
+	return ends_with(map->path, ".dump") && fnmatch("jit-*", path_base(map->path), 0) == 0;
+}
+
+void jit_files_set_dump(struct jit_files *files, int fd)
+{
+	fd_drop(&files->dump_fd);
+	files->dump_fd = fd;
+}
+
+static struct version version_of(const struct stat *status)
+{
+	return (struct version){ status->st_ino, status->st_size,
+				 status->st_mtim.tv_sec * NS_PER_SECOND + status->st_mtim.tv_nsec };
+}
+
+/* Updates `kept` if so. */
+static bool is_due(const struct stat *status, struct version *kept, bool is_needed)
+{
+	struct version now = version_of(status);
+
+	if (is_needed ? memcmp(&now, kept, sizeof(now)) == 0
+		      : now.size <= kept->size + kept->size / GROWTH_ONE_IN)
+		return false;
+	*kept = now;
+	return true;
+}
+
+/* /tmp is open to all, and keeps the maps of earlier processes that had this pid. */
+static bool is_its_own(const struct proc_owner *owner, const struct stat *status)
+{
+	return version_of(status).written_ns + TIME_SLACK_NS >= owner->started_at_ns &&
+	       (status->st_uid == owner->uid || status->st_uid == 0 || owner->uid == ANY_UID ||
+		owner->uid == 0);
+}
+
+static struct error *keep_map(struct jit_files *files, struct keeper *keeper,
+			      const struct build_id *recording_id, bool is_needed)
+{
+	SCOPED(fd_drop) int fd = -1;
+	char name[PATH_MAX];
+	struct stat status;
+
+	path_format(name, "/perf-%u.map", files->owner.inner_pid);
+	if (files->tmp_fd >= 0)
+		TRY(error_forgive(open_in_root(files->tmp_fd, name, &fd)));
+	if (fd < 0 || fstat(fd, &status) != 0 || !is_its_own(&files->owner, &status) ||
+	    !is_due(&status, &files->map_version, is_needed))
+		return NULL;
+	path_format(name, "perf-%u.map", files->pid);
+	return keeper_add_jit_file(keeper, &fd, name, recording_id);
+}
+
+static struct error *keep_dump(struct jit_files *files, struct keeper *keeper,
+			       const struct build_id *recording_id, bool is_needed)
+{
+	SCOPED(fd_drop) int fd = -1;
+	char name[PATH_MAX];
+	struct stat status;
+
+	if (files->dump_fd < 0 || fstat(files->dump_fd, &status) != 0 ||
+	    !is_due(&status, &files->dump_version, is_needed))
+		return NULL;
+	fd = fcntl(files->dump_fd, F_DUPFD_CLOEXEC, 0);
+	path_format(name, "jit-%u.dump", files->pid);
+	return fd < 0 ? NULL : keeper_add_jit_file(keeper, &fd, name, recording_id);
+}
+
+struct error *jit_files_keep(struct jit_files *files, struct keeper *keeper,
+			     const struct build_id *recording_id, bool is_needed)
+{
+	if (!keeper_has_room(keeper))
+		return NULL;
+	TRY(keep_map(files, keeper, recording_id, is_needed));
+	return keep_dump(files, keeper, recording_id, is_needed);
+}

@@ -1,0 +1,35 @@
+#include "capture/ring.h"
+
+void ring_refresh(struct ring *ring)
+{
+	ring->head = __atomic_load_n(&ring->control->data_head, __ATOMIC_ACQUIRE);
+}
+
+static void give_back(struct ring *ring)
+{
+	__atomic_store_n(&ring->control->data_tail, ring->tail, __ATOMIC_RELEASE);
+}
+
+const struct perf_event_header *ring_next(struct ring *ring, u8 *scratch)
+{
+	size_t offset = ring->tail & (ring->size - 1), before_end = ring->size - offset, size;
+	const struct perf_event_header *header = (const void *)(ring->data + offset);
+
+	give_back(ring);
+	if (ring->tail == ring->head)
+		return NULL;
+	/* Sizes are multiples of 8, so a header never wraps. After a bad one nothing can be found.
+	 */
+	size = header->size;
+	if (!size || size % sizeof(u64) || size > MIN(ring->head - ring->tail, ring->size)) {
+		ring->tail = ring->head;
+		give_back(ring);
+		return NULL;
+	}
+	ring->tail += size;
+	if (size <= before_end)
+		return header;
+	memcpy(scratch, header, before_end);
+	memcpy(scratch + before_end, ring->data, size - before_end);
+	return (const void *)scratch;
+}

@@ -1,0 +1,140 @@
+#include "capture/ring_set.h"
+
+#include "base/file.h"
+#include <errno.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#define SMALLEST_RING (16 * KIB)
+
+/* The reader is woken when this part of a ring is full, and has the rest of it as time to come. */
+#define WAKE_AT_ONE_IN 4
+
+struct event dummy_event(clockid_t clock)
+{
+	return (struct event){
+		.name = "dummy",
+		.given = GIVEN_LEVELS,
+		.attr = {
+			.size = sizeof(struct perf_event_attr),
+			.type = PERF_TYPE_SOFTWARE,
+			.config = PERF_COUNT_SW_DUMMY,
+			.sample_period = 1,
+			.disabled = 1,
+			.exclude_kernel = 1,
+			.exclude_hv = 1,
+			.use_clockid = 1,
+			.clockid = clock,
+		},
+	};
+}
+
+static size_t page_size(void)
+{
+	return sysconf(_SC_PAGESIZE);
+}
+
+static struct error *add_ring(struct ring_set *set, struct event_opener *opener, clockid_t clock,
+			      enum ring_kind kind, u32 cpu)
+{
+	struct ring ring = { .size = set->sizes[kind], .cpu = cpu, .kind = kind };
+	struct event_place place = { .pid = 0, .cpu = cpu, .group_fd = -1 };
+	struct event owner = dummy_event(clock);
+	SCOPED(fd_drop) int fd = -1;
+	void *memory;
+
+	/* A file must be opened while the process that mapped it lives, so maps are heard of at
+	 * once. */
+	owner.attr.watermark = 1;
+	owner.attr.wakeup_watermark = kind == RING_SIDEBAND ? 1 : ring.size / WAKE_AT_ONE_IN;
+	TRY(vec_reserve(&set->rings, 1));
+	TRY(event_open(opener, &owner, place, &fd));
+	if (fd < 0)
+		return NULL;
+	memory = mmap(NULL, page_size() + ring.size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+	if (memory == MAP_FAILED)
+		return error_remedy(
+			error_os(errno, "cannot map the kernel's sample buffers"),
+			"Raise the limit on locked memory (ulimit -l) or the sysctl "
+			"kernel.perf_event_mlock_kb,\nor end this user's other profilers");
+	ring.control = memory;
+	ring.data = (u8 *)memory + page_size();
+	ring.fd = fd;
+	fd = -1;
+	set->rings.items[set->rings.count++] = ring;
+	return NULL;
+}
+
+static struct error *add_rings(struct ring_set *set, struct event_opener *opener,
+			       const struct ring_request *request)
+{
+	for (enum ring_kind kind = 0; kind < RING_KINDS; kind++) {
+		const u32_vec *cpus = kind == RING_SIDEBAND ? request->all_cpus : request->cpus;
+
+		for (size_t i = 0; set->sizes[kind] && i < cpus->count; i++)
+			TRY(add_ring(set, opener, request->clock, kind, cpus->items[i]));
+	}
+	return NULL;
+}
+
+static bool shrink(u64 *sizes)
+{
+	u64 smallest = MAX(SMALLEST_RING, page_size());
+	enum ring_kind largest = RING_SAMPLES;
+
+	if (sizes[RING_SIDEBAND] > MAX(sizes[RING_SAMPLES] / 4, smallest))
+		largest = RING_SIDEBAND;
+	else if (sizes[RING_WAITS] > sizes[RING_SAMPLES])
+		largest = RING_WAITS;
+	if (sizes[largest] <= smallest)
+		return false;
+	sizes[largest] /= 2;
+	return true;
+}
+
+static void raise_locked_memory_limit(void)
+{
+	struct rlimit limit;
+
+	if (getrlimit(RLIMIT_MEMLOCK, &limit) == 0) {
+		limit.rlim_cur = limit.rlim_max;
+		setrlimit(RLIMIT_MEMLOCK, &limit);
+	}
+}
+
+struct error *ring_set_open(struct ring_set *set, struct event_opener *opener,
+			    const struct ring_request *request)
+{
+	raise_locked_memory_limit();
+	memcpy(set->sizes, request->sizes, sizeof(set->sizes));
+	for (;;) {
+		struct error *err = add_rings(set, opener, request);
+
+		if (!err || err->kind != ERROR_OS ||
+		    (err->errnum != EPERM && err->errnum != ENOMEM))
+			return err;
+		if (!shrink(set->sizes))
+			return err;
+		error_free(err);
+		ring_set_close(set);
+	}
+}
+
+void ring_set_close(struct ring_set *set)
+{
+	vec_for_each(ring, &set->rings) {
+		munmap(ring->control, page_size() + ring->size);
+		close(ring->fd);
+	}
+	vec_free(&set->rings);
+}
+
+struct ring *ring_set_find(const struct ring_set *set, enum ring_kind kind, u32 cpu)
+{
+	vec_for_each(ring, &set->rings) {
+		if (ring->kind == kind && ring->cpu == cpu)
+			return ring;
+	}
+	return NULL;
+}
