@@ -98,11 +98,17 @@ static struct error *checkpoint_at(struct writer *writer, u64 end)
 	return NULL;
 }
 
+/* What a checkpoint needs behind the records. */
+static size_t spare_room(const struct writer *writer)
+{
+	return writer->tracing.size ? sizeof(struct table_cover) : 0;
+}
+
 /* After a failed write, keeps those records of `output` that reached the file. */
 static void salvage(struct writer *writer)
 {
-	size_t spare = writer->tracing.size ? sizeof(struct table_cover) : 0, kept = 0;
 	struct stat status;
+	size_t kept = 0;
 
 	if (fstat(writer->fd, &status) != 0)
 		return;
@@ -110,28 +116,31 @@ static void salvage(struct writer *writer)
 		const char *record = writer->output.data + kept;
 		size_t size = load_u16(record + offsetof(struct perf_event_header, size), false);
 
-		if (!size || writer->written + kept + size + spare > (u64)status.st_size)
+		if (!size || writer->written + kept + size + spare_room(writer) > (u64)status.st_size)
 			break;
 		kept += size;
 	}
-	error_free(checkpoint_at(writer, writer->written + kept));
+	if (writer->written + kept > writer->checkpointed)
+		error_free(checkpoint_at(writer, writer->written + kept));
 }
 
 static struct error *write_output(struct writer *writer)
 {
 	struct sink *output = &writer->output;
+	size_t size = output->size;
 	int errnum;
 
+	sink_repeat(output, 0, size ? spare_room(writer) : 0);
 	TRY(sink_flush(output));
 	if (writer->options.as_pipe) {
-		errnum = file_write_all(writer->fd, output->data, output->size);
+		errnum = file_write_all(writer->fd, output->data, size);
 	} else {
 		errnum = file_write_at(writer->fd, output->data, output->size, writer->written);
 		if (errnum)
 			salvage(writer);
 	}
 	TRY(write_error(writer, errnum));
-	writer->written += output->size;
+	writer->written += size;
 	output->size = 0;
 	return NULL;
 }

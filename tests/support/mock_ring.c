@@ -20,7 +20,7 @@ void mock_info(struct recording_info *info, u32 stack_size)
 	};
 	struct event_info *event;
 
-	*info = (struct recording_info){ .arch = "x86_64", .clock.id = CLOCK_MONOTONIC };
+	*info = (struct recording_info){ .arch = "x86_64" };
 	must(info_add_event(info, &attr, "mock", &event));
 	must(info_add_id(info, event, MOCK_ID));
 	must(info_add_id(info, event, MOCK_TWIN_ID));
@@ -48,7 +48,9 @@ void mock_ring_close(struct mock_ring *mock)
 /* A loss is reported just before the next record that fits. */
 static struct sink *begin(struct mock_ring *mock, const struct record_origin *origin)
 {
-	struct record lost = { .type = PERF_RECORD_LOST, .origin = *origin, .lost = { MOCK_ID, mock->unreported } };
+	struct record lost = { .type = PERF_RECORD_LOST,
+			       .origin = *origin,
+			       .lost = { MOCK_ID, mock->unreported } };
 
 	mock->encoded.size = 0;
 	if (mock->unreported)

@@ -1,0 +1,60 @@
+#!/usr/bin/env bats
+# record keeps what it takes to name the samples later.
+# shellcheck disable=SC2154,SC2016
+
+load record
+
+setup_file() { build_for_file nested faulter late_map; }
+
+@test "a binary that is overwritten afterwards keeps its names, with or without a build id" {
+	local style
+	for style in sha1 none; do
+		build nested -Wl,--build-id=$style
+		cprof record -q ./nested 60
+		cat "$bin/faulter" >nested
+		shows "$WHOLE"
+	done
+}
+
+@test "perf finds the copies, and -N makes none" {
+	cp "$bin/nested" .
+	cprof record -q -N ./nested 20
+	[ ! -e .debug ]
+	need perf
+	cprof record -q ./nested 60
+	rm nested
+	READER=perf shows "$WHOLE"
+}
+
+@test "a short-lived program in a mount namespace that is gone keeps its names" {
+	need_namespaces
+	build nested -O1
+	mkdir box
+	cprof record -q -F 9999 unshare -m sh -c \
+		'mount -t tmpfs none box && mv nested box && box/nested 3 && sleep 0.2'
+	shows "$WHOLE" --comms nested
+}
+
+@test "a JIT map that a container writes at its exit is kept" {
+	need_namespaces
+	cprof record -q unshare -mpf sh -c \
+		"exec 7<$bin/late_map; mount -t proc none /proc && mount -t tmpfs none /tmp && /proc/self/fd/7"
+	shows generated_code
+}
+
+@test "the cache stays within --cache-size" {
+	local number
+	for number in 1 2 3 4 5 6; do
+		build nested -Wl,--build-id=0x0123456$number -o "nested$number"
+		truncate -s 2M "nested$number"
+	done
+	cprof record -q --cache-size 5M sh -c 'for p in ./nested?; do $p 5; done'
+	between 2000000 "$(find .debug -name elf -printf '%s\n' | awk '{ n += $1 } END { print n }')" 5242880
+}
+
+@test "a cache that cannot be written costs one warning" {
+	touch file
+	run -0 env PERF_BUILDID_DIR=file/cache cprof record "$bin/nested" 60
+	[ "$(grep -c warning <<<"$output")" = 1 ]
+	shows "$WHOLE"
+}

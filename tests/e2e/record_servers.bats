@@ -1,0 +1,150 @@
+#!/usr/bin/env bats
+# Recordings that go on and on, and those of waiting time.
+# shellcheck disable=SC2154,SC2016
+
+load record
+
+setup_file() { build_for_file nested faulter waiter; }
+
+@test "each rotated file stands alone, and only the newest stay" {
+	cprof record -q --switch-output=0.2s --switch-max-files=2 sh -c "$bin/nested 800; true"
+	local files=(perf.data*)
+	[ ${#files[@]} = 2 ]
+	[[ ${files[0]} =~ ^perf\.data\.[0-9]{16}$ ]]
+	shows "$WHOLE" -i "${files[0]}"
+	[ "$(cprof script -i "${files[0]}" -G -F comm | uniq | head -1 | xargs)" = nested ]
+	need perf
+	READER=perf shows "$WHOLE" -i "${files[0]}"
+}
+
+@test "no sample falls between two files" {
+	cprof record -q -m 16M -g --switch-output=100K -e faults:u -c 1 \
+		sh -c "for i in 1 2 3 4 5 6; do $bin/faulter 2 3000; done"
+	has_files 3 'perf.data.*'
+	local file
+	for file in perf.data.*; do cprof script -i "$file" -G -F comm,ip,sym; done >all
+	between 36000 "$(grep -c 'faulter .* touch' all)" 36030
+	run -1 grep unknown <(grep faulter all | grep -v ' 7f')
+}
+
+@test "SIGUSR2 finishes a file at once" {
+	start "$bin/nested" 30000
+	start cprof record -q -F 11 -g --switch-output=60s,signal --switch-max-files=1 -p $!
+	wait_until test -e perf.data
+	kill -USR2 $!
+	wait_until has_files 1 'perf.data.*'
+	run -0 --separate-stderr cprof script -i perf.data.*
+	[ -z "$stderr" ]
+	wait_until test -e perf.data
+}
+
+@test "--max-disk bounds the files, those of earlier runs included" {
+	head -c 3M /dev/zero >perf.data.2001010100000000
+	echo mine >perf.data.notes
+	cprof record -q -z0 -F 3999 --max-disk 4M "$bin/nested" 500
+	[ ! -e perf.data.2001010100000000 ]
+	[ -e perf.data.notes ]
+	between 1000000 "$(cat perf.data.* | wc -c)" 4194304
+}
+
+@test "--pack and --on-output see to each file, whatever its name" {
+	local name='-a b;$(touch injected)'
+	cp "$bin/nested" .
+	SECRET=kept-on-the-stack cprof record -q -z0 --switch-output=0.3s --pack -o "$name" \
+		--on-output 'printf "%s\n" >>seen' ./nested 450
+	[ ! -e injected ]
+	diff seen <(printf '%s\n' ./"$name".*)
+	run -1 grep kept-on-the-stack ./"$name".*
+	rm -r nested .debug
+	shows "$WHOLE" -i "$(head -1 seen)"
+}
+
+@test "a slow or failing --on-output costs no samples" {
+	run -0 cprof record --switch-output=0.1s \
+		--on-output 'until [ -e finished ]; do sleep 0.05; done; nice >>niceness; test "$1" = no' \
+		sh -c "$bin/nested 400; touch finished"
+	contains "$output" "none lost"
+	contains "$output" "--on-output failed"
+	between 380 "$(said samples <(echo "$output"))" 500
+	[ "$(sort -u niceness)" = 19 ]
+}
+
+@test "--keep-last writes the recent past on SIGUSR2 and at exit, with its names" {
+	start cprof record -q --keep-last 0.4s sh -c \
+		"$bin/faulter 1 20000; (sleep 1.2; touch ready) & exec $bin/nested 30000"
+	wait_until test -e ready
+	run -1 has_files 1 'perf.data*'
+	kill -USR2 $!
+	wait_until has_files 1 'perf.data.*'
+	kill -TERM $!
+	wait $! || true
+	local file
+	for file in perf.data perf.data.*; do
+		shows "$WHOLE" -i "$file"
+		between 0.3 "$(cprof script -i "$file" -G -F time | awk 'NR == 1 { a = $1 } END { print $1 - a }')" 0.9
+	done
+	need perf
+	READER=perf shows "$WHOLE"
+}
+
+@test "--keep-size bounds the flight recorder" {
+	run -0 cprof record -z0 -F 3999 --keep-last 1h --keep-size 1M "$bin/nested" 300
+	contains "$output" "raise --keep-size"
+	between 400000 "$(wc -c <perf.data)" 1150000
+	shows "$WHOLE"
+}
+
+@test "descriptors and memory stay flat while processes come and go" {
+	start cprof record -q -F 99 --switch-output=0.2s --switch-max-files=2 \
+		sh -c 'until [ -e done ]; do /bin/true; done'
+	wait_until has_files 2 'perf.data.*'
+	descriptors() { find "/proc/$!/fd" -mindepth 1 | wc -l; }
+	local before
+	before=$(descriptors)
+	sleep 1
+	between 1 "$(descriptors)" $((before + 4))
+	is_sanitized || between 1 "$(awk '/RssAnon/ { print $2 }' "/proc/$!/status")" 16000
+	touch "done"
+	wait $!
+}
+
+# share_of FUNCTION: its Children, in percent
+share_of() { awk -v name="$1" '$NF == name && $1 ~ /%$/ { print $1 + 0; exit }' report; }
+
+@test "--wall gives sleeps, a contended mutex and a blocking read their time" {
+	need_root
+	cprof record -q --wall "$bin/waiter" 600
+	cprof report --stdio --children -g none >report
+	local name
+	for name in sleeping locking reading napping; do between 20 "$(share_of $name)" 28; done
+}
+
+@test "--wall lists threads that slept through a file, the first or a later one" {
+	need_root
+	start "$bin/waiter" 30000
+	wait_until test -e ready
+	cprof record -q --wall -p $! --switch-output=0.3s --duration 0.55
+	local file
+	for file in perf.data.*; do
+		cprof report -i "$file" --stdio --children -g none --sort tid >report
+		[ "$(grep -cE '^ +2[0-9]\.[0-9]+%' report)" = 4 ]
+	done
+}
+
+@test "--wall thins the stacks of rapid switches, says so, and spares long waits" {
+	need_root
+	run -0 cprof record --wall "$bin/waiter" 800 busy
+	contains "$output" "thinned out"
+	cprof report --stdio --children -g none >report
+	between 12 "$(share_of napping)" 19
+	between 12 "$(share_of locking)" 19
+}
+
+@test "the systemd unit is valid, and its command line is too" {
+	need systemd-analyze
+	sed "s|/usr/local/bin/cprof|$CPROF|" "$SOURCE/contrib/systemd/cprof.service" >cprof.service
+	run -0 systemd-analyze verify --man=no ./cprof.service
+	run -1 grep cprof.service <<<"$output"
+	# shellcheck disable=SC2046
+	cprof record $(sed -n 's/^Environment="CPROF_[A-Z]*=\(.*\)"$/\1/p' cprof.service) --dry-run
+}
