@@ -135,8 +135,7 @@ setup_file() { build_for_file nested faulter turnover; }
 	start "$bin/turnover"
 	local target=$!
 	until [ -e ready ]; do :; done
-	(ulimit -Sn 100 && exec cprof record -q -g -m 4M -e faults:u -c 1 -p $target sleep 60) 3>&- &
-	started+=($!)
+	start prlimit --nofile=100: cprof record -q -g -m 4M -e faults:u -c 1 -p $target sleep 60
 	wait_until test -e perf.data
 	touch go
 	wait $!
@@ -182,12 +181,13 @@ setup_file() { build_for_file nested faulter turnover; }
 		[ "$(timeout 30 head -c 5 <&8 | tr -d '\0')" = ack ]
 	}
 	start "$bin/faulter" 1 1000 go
+	local target=$!
 	wait_until test -e ready
 	start cprof record -q -g -e faults -c 1 -D -1 --control fifo:control,ack -p $! -o off.data
 	local off=$!
 	ask enable && ask disable && ask stop
 	wait $off
-	start cprof record -q -g -e faults -c 1 -D -1 --control fd:7,8 -p "${started[0]}"
+	start cprof record -q -g -e faults -c 1 -D -1 --control fd:7,8 -p $target
 	ask enable
 	touch go
 	wait $!

@@ -64,7 +64,8 @@ stop_at_random() {
 	local signals=(INT TERM HUP) extras=(-z1 --threads=2 --switch-output=20K --keep-last=1s)
 	local round status
 	RANDOM=$1
-	mkdir "$1" && cd "$1"
+	mkdir "$1"
+	cd "$1" || return
 	for ((round = 0; round < $2; round++)); do
 		cprof record -q -F 3999 -m 1M "${extras[RANDOM % 4]}" "$bin/nested" $((RANDOM % 20)) 2>>../said &
 		sleep "0.0$((RANDOM % 3))$((RANDOM % 10))"
@@ -85,7 +86,7 @@ stop_at_random() {
 	[ ! -s said ]
 	[ -z "$(find 1 2 -name '.perf.data*')" ]
 	for file in 1/perf.data{,.old} 2/perf.data{,.old}; do
-		run -0 --separate-stderr cprof script -i $file -G -F tid
+		run -0 --separate-stderr cprof script -i "$file" -G -F tid
 		[ -z "$stderr" ]
 	done
 }

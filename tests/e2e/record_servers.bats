@@ -109,12 +109,12 @@ setup_file() { build_for_file nested faulter waiter; }
 }
 
 # share_of FUNCTION: its Children, in percent
-share_of() { awk -v name="$1" '$NF == name && $1 ~ /%$/ { print $1 + 0; exit }' report; }
+share_of() { awk -v name="$1" '$NF == name && $1 ~ /%$/ { print $1 + 0; exit }' table; }
 
 @test "--wall gives sleeps, a contended mutex and a blocking read their time" {
 	need_root
 	cprof record -q --wall "$bin/waiter" 600
-	cprof report --stdio --children -g none >report
+	cprof report --stdio --children -g none >table
 	local name
 	for name in sleeping locking reading napping; do between 20 "$(share_of $name)" 28; done
 }
@@ -126,8 +126,8 @@ share_of() { awk -v name="$1" '$NF == name && $1 ~ /%$/ { print $1 + 0; exit }' 
 	cprof record -q --wall -p $! --switch-output=0.3s --duration 0.55
 	local file
 	for file in perf.data.*; do
-		cprof report -i "$file" --stdio --children -g none --sort tid >report
-		[ "$(grep -cE '^ +2[0-9]\.[0-9]+%' report)" = 4 ]
+		cprof report -i "$file" --stdio --children -g none --sort tid >table
+		[ "$(grep -cE '^ +2[0-9]\.[0-9]+%' table)" = 4 ]
 	done
 }
 
@@ -135,7 +135,7 @@ share_of() { awk -v name="$1" '$NF == name && $1 ~ /%$/ { print $1 + 0; exit }' 
 	need_root
 	run -0 cprof record --wall "$bin/waiter" 800 busy
 	contains "$output" "thinned out"
-	cprof report --stdio --children -g none >report
+	cprof report --stdio --children -g none >table
 	between 12 "$(share_of napping)" 19
 	between 12 "$(share_of locking)" 19
 }
