@@ -117,6 +117,18 @@ static struct error *describe_vdso(struct recorder *recorder)
 	return sink_flush(&recorder->machine_records);
 }
 
+static struct error *describe_kernel(struct recorder *recorder)
+{
+	size_t size_before = recorder->machine_records.size;
+
+	TRY(machine_kernel_maps(&recorder->info, &recorder->machine_records));
+	if (recorder->machine_records.size == size_before)
+		notes_warn(recorder->options.notes,
+			   "the kernel's addresses are hidden, so its functions will lack names.\n"
+			   "Run as root, or set the sysctl kernel.kptr_restrict to 0.");
+	return NULL;
+}
+
 static struct error *describe(struct recorder *recorder)
 {
 	struct recording_info *info = &recorder->info;
@@ -126,15 +138,8 @@ static struct error *describe(struct recorder *recorder)
 		TRY(vec_push(&info->command_line, *word));
 	TRY(machine_describe(info, recorder->options.sampling->clock));
 	TRY(describe_tracepoints(recorder));
-	if (recorder->samples_kernel) {
-		TRY(machine_kernel_maps(info, &recorder->machine_records));
-		if (!recorder->machine_records.size)
-			notes_warn(recorder->options.notes,
-				   "the kernel's addresses are hidden, so its functions will lack "
-				   "names.\nRun as root, or set the sysctl kernel.kptr_restrict to "
-				   "0.");
-	}
-	return describe_vdso(recorder);
+	TRY(describe_vdso(recorder));
+	return recorder->samples_kernel ? describe_kernel(recorder) : NULL;
 }
 
 static void choose_threads_and_level(struct recorder *recorder)
