@@ -36,7 +36,7 @@ struct recorder_output {
 	void *context;
 };
 
-#define COMPRESSION_DEFAULT 0 /* on if stacks are copied, unless the defaults are perf's */
+#define COMPRESSION_DEFAULT 0 /* on for stack copies and --wall, but not as perf */
 #define COMPRESSION_OFF (-1)
 
 /* Zero is the default for all but the first three. */

@@ -155,7 +155,7 @@ static void choose_threads_and_level(struct recorder *recorder)
 		options->readers ? MIN(options->readers, cpus) : MIN(needed, MAX(cpus / 4, 1));
 	if (options->compression == COMPRESSION_DEFAULT)
 		recorder->setup.compression_level =
-			!sampling->as_perf && sampling_copies_stacks(sampling);
+			!sampling->as_perf && (sampling->wall || sampling_copies_stacks(sampling));
 	else
 		recorder->setup.compression_level = MAX(options->compression, 0);
 }
