@@ -55,13 +55,15 @@ static struct error *trim_if_due(struct keeper *keeper, int fd)
 
 static struct error *carry_out(struct keeper *keeper, const struct job *job)
 {
+	bool is_new = job->kind != JOB_BINARY || !cache_has(&job->id);
+
 	if (job->kind == JOB_KALLSYMS)
 		return keeper->skips_kallsyms ? NULL : cache_keep_kallsyms(&keeper->skips_kallsyms);
 	if (job->kind == JOB_BINARY)
 		TRY(cache_keep_file(job->fd, job->name, &job->id, &keeper->is_cancelled));
 	else
 		TRY(cache_keep_jit_file(job->fd, &job->id, job->name));
-	return trim_if_due(keeper, job->fd);
+	return is_new ? trim_if_due(keeper, job->fd) : NULL;
 }
 
 static struct job *next_job(struct keeper *keeper)

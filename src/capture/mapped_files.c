@@ -109,14 +109,13 @@ static struct error *identify_file(struct mapped_files *files, int fd, struct fi
 static struct error *keep(struct mapped_files *files, const struct lineage *lineage,
 			  const struct map_record *map, const struct build_id *id, int *fd)
 {
-	u64 key = hash_bytes(id->bytes, sizeof(id->bytes));
+	/* One build may lie in two places, stripped and not. The cache takes the larger. */
 	size_t length = strlen(map->path);
+	u64 key = hash_bytes(id->bytes, sizeof(id->bytes)) ^ hash_bytes(map->path, length);
 	char path[PATH_MAX];
 
 	if (table_find(&files->kept, key))
 		return NULL;
-	if (cache_has(id))
-		return table_set_number(&files->kept, key, true);
 	if (!keeper_has_room(files->keeper)) {
 		notes_warn(files->notes, "new binaries appear faster than they can be copied, so "
 					 "some are not kept");
@@ -151,7 +150,9 @@ struct error *mapped_files_identify(struct mapped_files *files, const struct lin
 	return keep(files, lineage, map, &ret->id, &fd);
 }
 
-struct error *mapped_files_layout(struct mapped_files *files, const struct lineage *lineage, const struct map_record *map, const struct build_id *id, struct load_layout *ret)
+struct error *mapped_files_layout(struct mapped_files *files, const struct lineage *lineage,
+				  const struct map_record *map, const struct build_id *id,
+				  struct load_layout *ret)
 {
 	u64 key = hash_bytes(id->bytes, sizeof(id->bytes));
 	const struct table_slot *slot = table_find(&files->layout_of_build, key);

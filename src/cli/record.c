@@ -235,17 +235,14 @@ const struct command record_command = {
 	.name = "record",
 	.summary = "Sample a command, processes, CPUs or cgroups into perf.data",
 	.usage = "[OPTIONS] [--] [COMMAND...]",
-	.about = "Samples whole call stacks, of programs as they were built. With -p, -t, -u, -a, "
-		 "-C or -G\n"
-		 "it records until Ctrl-C, --duration, or the end of COMMAND. Stack copies hold "
-		 "the\n"
-		 "target's memory, so pack a recording before you share it.\n",
+	.about = "Samples whole call stacks, of programs as they were built. With -p, -t, -u, -a,\n"
+		 "-C or -G it records until Ctrl-C, --duration, or the end of COMMAND. Stack\n"
+		 "copies hold the target's memory, so pack a recording before you share it.\n",
 	.examples = "  cprof record -- make -j8\n"
 		    "  cprof record -p 1234 --duration 30s\n"
 		    "  cprof record --wall -- ./server\n"
 		    "  cprof record -a -g -- sleep 10\n"
-		    "  cprof record -G system.slice/nginx.service --switch-output=1m --max-disk 1G "
-		    "--pack\n",
+		    "  cprof record -G system.slice --switch-output=1m --max-disk 1G --pack\n",
 	.groups = record_groups,
 	.run = run,
 };
