@@ -2,8 +2,7 @@ ARFLAGS = cr
 AM_CPPFLAGS = -D_GNU_SOURCE -I$(srcdir)/include -I$(srcdir)/tests
 AM_CFLAGS = -std=gnu11 -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes \
 	$(WERROR_CFLAGS)
-optional_libs = $(HAVE_NCURSES_LIBS) $(HAVE_CAPSTONE_LIBS) $(HAVE_TRACEEVENT_LIBS) \
-	$(HAVE_DEBUGINFOD_LIBS)
+optional_libs = $(HAVE_NCURSES_LIBS) $(HAVE_CAPSTONE_LIBS) $(HAVE_TRACEEVENT_LIBS)
 
 # The program
 

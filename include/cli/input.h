@@ -10,6 +10,7 @@ struct input_settings {
 	const char *symfs, *kallsyms, *vmlinux;
 	u64 threads;
 	struct filter filter;
+	struct sink *header_out; /* if set, input_load describes each recording there */
 	struct arena arena;
 };
 

@@ -50,5 +50,8 @@ struct arguments {
 MUST_CHECK struct error *options_parse(const struct option_group *groups, char **words,
 				       void *settings, struct arguments *ret);
 
+/* The `parse` of an option of perf that asks for what cprof does anyway. */
+struct error *option_accept(void *settings, const char *value);
+
 void options_describe(const struct option_group *groups, struct sink *out);
 void options_list(const struct option_group *groups, struct sink *out);

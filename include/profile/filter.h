@@ -35,6 +35,7 @@ MUST_CHECK struct error *sieve_judge(struct sieve *sieve, struct sample *sample,
 bool sieve_keeps_task(const struct sieve *sieve, const struct sample *origin);
 
 bool sieve_keeps_event(const struct sieve *sieve, const struct event_info *event);
+bool sieve_may_hide(const struct sieve *sieve);
 bool sieve_hides(const struct sieve *sieve, const char *function);
 
 /* Call it after replay_forget_stacks. */

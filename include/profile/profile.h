@@ -73,6 +73,7 @@ struct profile_row {
 	u32 state; /* enum cpu_state */
 	u32 end;   /* enum stack_end, never STACK_CHAIN; the key ends here */
 	u64 samples, weight;
+	double weight_squares; /* summed over the samples; it tells how noisy the weight is */
 };
 
 /* In time order within one recording, except that a wait comes when it ends. */

@@ -39,8 +39,8 @@ struct jit_source {
 struct module {
 	u32 id;
 	enum module_kind kind;
-	const char *path; /* as perf script shows it */
-	const char *name; /* as perf report shows it */
+	const char *path;		 /* as perf script shows it */
+	const char *name;		 /* as perf report shows it */
 	struct object_identity identity; /* without its image */
 
 	struct object *object;	   /* of a file or the vdso */
@@ -58,6 +58,19 @@ static inline bool module_is_kernel(enum module_kind kind)
 	return kind == MODULE_KERNEL || kind == MODULE_UNKNOWN_KERNEL;
 }
 
+/* How much is asked of an address. Each includes the one before, and costs more. */
+enum naming {
+	NAMING_NONE,
+	NAMING_SYMBOL,
+	NAMING_INLINES,
+	NAMING_LINES,
+};
+
+static inline enum naming naming_for(bool with_inlines, bool with_lines)
+{
+	return with_lines ? NAMING_LINES : with_inlines ? NAMING_INLINES : NAMING_SYMBOL;
+}
+
 /* OBJECT_FOUND for modules that have no binary. */
 MUST_CHECK struct error *module_state(const struct module *module, enum object_state *ret);
 
@@ -65,4 +78,4 @@ MUST_CHECK struct error *module_state(const struct module *module, enum object_s
 MUST_CHECK struct error *module_symbol(const struct module *module, u64 offset, u32 jit_entry,
 				       struct symbol *ret);
 MUST_CHECK struct error *module_source(const struct module *module, u64 offset, u32 jit_entry,
-				       struct source_stack *ret);
+				       enum naming naming, struct source_stack *ret);

@@ -15,7 +15,8 @@ struct map {
 	u64 start, end;
 	u64 bias;	       /* an address less this is its offset in the module */
 	struct module *module; /* under anonymous memory: the text that was moved there, or NULL */
-	bool is_anonymous;
+	bool is_anonymous;     /* and executable */
+	bool is_data;
 };
 
 struct space {

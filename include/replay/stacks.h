@@ -22,7 +22,7 @@ struct location {
 	struct symbol symbol;		   /* after stacks_name */
 	const struct source_frame *source; /* likewise, if asked for; innermost first */
 	u16 source_count;
-	bool has_symbol, has_source;
+	u8 naming; /* enum naming: how much is known so far */
 };
 
 /* How many frames a named location stands for. All but the last are inlined. */
@@ -56,8 +56,8 @@ MUST_CHECK struct error *stacks_locate(struct stacks *stacks, const struct frame
 MUST_CHECK struct error *stacks_push(struct stacks *stacks, u32 parent, const struct frame *frame,
 				     u32 *ret);
 
-/* Gives the location with its symbol, and with its lines and inlines if `with_source`. */
-MUST_CHECK struct error *stacks_name(struct stacks *stacks, u32 location, bool with_source,
+/* Gives the location with at least that much known of it. */
+MUST_CHECK struct error *stacks_name(struct stacks *stacks, u32 location, enum naming naming,
 				     const struct location **ret);
 
 /* Turns STACK_CHAIN into what the names of the outermost frames say. Other ends stay. */

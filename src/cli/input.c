@@ -1,6 +1,7 @@
 #include "cli/input.h"
 
 #include "base/file.h"
+#include "output/describe.h"
 #include "perfdata/source.h"
 #include "profile/feed.h"
 #include <dirent.h>
@@ -145,6 +146,8 @@ struct error *input_load(struct invocation *call, const struct input_settings *i
 		SCOPED(replay_drop) struct replay *replay = NULL;
 
 		TRY(replay_open(&replay_options, &replay));
+		if (input->header_out)
+			describe_header(replay_reader(replay), input->header_out);
 		TRY(profile_add_recording(profile, replay, &input->filter, *path));
 		input_note_damage(call, replay);
 	}

@@ -197,3 +197,10 @@ struct error *options_parse(const struct option_group *groups, char **words, voi
 		ret->count++;
 	return NULL;
 }
+
+struct error *option_accept(void *settings, const char *value)
+{
+	(void)settings;
+	(void)value;
+	return NULL;
+}

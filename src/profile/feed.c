@@ -161,6 +161,7 @@ static struct error *gather(struct feed *feed, const struct sample *sample, u32 
 	sum = &feed->pending.items[id];
 	sum->samples++;
 	sum->weight = add_saturating(sum->weight, sample->weight);
+	sum->weight_squares += (double)sample->weight * (double)sample->weight;
 	if (sample->copy_needed)
 		count_cut(&profile->events.items[event], sample->copy_needed);
 	if (!profile->options.timeline)

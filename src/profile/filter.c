@@ -202,6 +202,11 @@ static bool matches(const struct pattern *pattern, const char *name)
 	return pattern->is_set && name && regexec(&pattern->regex, name, 0, NULL, 0) == 0;
 }
 
+bool sieve_may_hide(const struct sieve *sieve)
+{
+	return sieve->hide.is_set;
+}
+
 bool sieve_hides(const struct sieve *sieve, const char *function)
 {
 	return matches(&sieve->hide, function);
@@ -237,7 +242,8 @@ static struct error *mark_location(struct sieve *sieve, u32 id, u8 *ret)
 
 	TRY(vec_extend_to(&sieve->location_marks, id + 1));
 	if (!sieve->location_marks.items[id]) {
-		TRY(stacks_name(sieve->stacks, id, sieve->with_inlines, &location));
+		TRY(stacks_name(sieve->stacks, id, naming_for(sieve->with_inlines, false),
+				&location));
 		sieve->location_marks.items[id] = marks_of(sieve, location);
 	}
 	*ret = sieve->location_marks.items[id];

@@ -94,13 +94,16 @@ struct error *profile_add_row(struct profile *profile, struct profile_row row, u
 {
 	struct profile_event *event = &profile->events.items[row.event];
 	u64 samples = row.samples, weight = row.weight;
+	double weight_squares = row.weight_squares;
 	struct profile_row *sum;
 
 	row.samples = row.weight = 0;
+	row.weight_squares = 0;
 	TRY(id_set_add_keyed(&profile->rows, &row, offsetof(struct profile_row, samples), ret));
 	sum = &profile->rows.items[*ret];
 	sum->samples += samples;
 	sum->weight = add_saturating(sum->weight, weight);
+	sum->weight_squares += weight_squares;
 	event->samples += samples;
 	event->weight = add_saturating(event->weight, weight);
 	event->weight_with_hidden = add_saturating(event->weight_with_hidden, weight);

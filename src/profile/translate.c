@@ -26,7 +26,8 @@ static struct error *translate_module(struct translator *translator, const struc
 				      u32 *ret)
 {
 	struct profile_module module = { .path = from->path,
-					 .build_id = from->identity.build_id, .identity = from->identity,
+					 .build_id = from->identity.build_id,
+					 .identity = from->identity,
 					 .name = from->name,
 					 .kind = from->kind };
 	struct table_slot *slot;
@@ -118,7 +119,8 @@ static struct error *translate_location(struct translator *translator, u32 id, u
 		u32 list = translator->lists.count;
 
 		TRY(stacks_name(translator->stacks, id,
-				options->inlines || options->detail >= DETAIL_LINE, &location));
+				naming_for(options->inlines, options->detail >= DETAIL_LINE),
+				&location));
 		TRY(translate_module(translator, location->module, &module));
 		TRY(vec_push(&translator->lists, 0));
 		for (size_t i = location_depth(location, options->inlines); i-- > 0;)

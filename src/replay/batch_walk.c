@@ -58,6 +58,7 @@ static struct error *find_code(const struct code_finder *base, u64 addr, struct 
 		ret->start = map->start;
 		ret->end = map->end;
 	}
+	ret->is_mapped = !map->is_data;
 	ret->bias = map->bias;
 	ret->owner = map->module;
 	ret->id = map->module->id;

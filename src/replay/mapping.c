@@ -45,7 +45,7 @@ static void inherit_moved_text(const struct space *space, struct map *map)
 {
 	const struct map *old = space_find(space, map->start);
 
-	if (!old || !old->module || old->end < map->end)
+	if (!old || !old->module || old->is_data || old->end < map->end)
 		return;
 	if (old->is_anonymous || old->module == space->program ||
 	    (map->start | map->end) % HUGE_PAGE_SIZE == 0) {
@@ -61,19 +61,30 @@ static bool has_jitdump(const struct space *space, const char *path)
 	return known && strcmp(known, path) == 0;
 }
 
+/* perf asks for addresses whenever it copies stacks, but a clock's samples have none. */
+static bool wants_data_maps(const struct recording_info *info)
+{
+	const struct event_info *first = info->events.items[0];
+
+	return (first->attr.sample_type & PERF_SAMPLE_ADDR) && !event_is_clock(first);
+}
+
 struct error *mapping_add_user(struct tasks *tasks, struct space **space,
 			       const struct record *record, const struct build_id *fingerprint)
 {
 	const struct map_record *from = &record->map;
+	bool is_data = record->misc & PERF_RECORD_MISC_MMAP_DATA;
 	struct map map = { .start = from->start, .end = add_saturating(from->start, from->size) };
 
 	if (is_jitdump_path(from->path))
 		return has_jitdump(*space, from->path)
 			       ? NULL
 			       : renew_jit(tasks, space, record->pid, from->path);
-	if (record->misc & PERF_RECORD_MISC_MMAP_DATA)
+	/* Maps of data matter only to samples that carry a data address. */
+	if (is_data && !wants_data_maps(tasks->modules->info))
 		return NULL;
-	if (is_anonymous(from, fingerprint)) {
+	map.is_data = is_data;
+	if (!is_data && is_anonymous(from, fingerprint)) {
 		if (!*space || !(*space)->jit)
 			TRY(renew_jit(tasks, space, record->pid, NULL));
 		map.is_anonymous = true;
@@ -83,7 +94,7 @@ struct error *mapping_add_user(struct tasks *tasks, struct space **space,
 	TRY(modules_for_file(tasks->modules, from, fingerprint, &map.module));
 	/* Old kernels gave the vdso its own address as the offset. */
 	map.bias = from->start - (map.module->kind == MODULE_VDSO ? 0 : from->file_offset);
-	if (!*space || !(*space)->program) {
+	if (!is_data && (!*space || !(*space)->program)) {
 		TRY(space_make_own(space));
 		(*space)->program = map.module;
 	}

@@ -39,13 +39,14 @@ struct error *module_symbol(const struct module *module, u64 offset, u32 jit_ent
 }
 
 struct error *module_source(const struct module *module, u64 offset, u32 jit_entry,
-			    struct source_stack *ret)
+			    enum naming naming, struct source_stack *ret)
 {
 	ret->count = 0;
 	if (module->is_packed)
 		return NULL;
 	if (module->object)
-		return object_source(module->object, offset, ret);
+		return (naming == NAMING_LINES ? object_source : object_inlines)(module->object,
+										 offset, ret);
 	if (module->kernel)
 		return kernel_source(module->kernel, offset, ret);
 	if (jit_entry) {

@@ -155,6 +155,7 @@ static struct error *open_kernel(struct modules *modules, const struct map_recor
 		.boot_id = info->boot_id,
 		.anchor_name = anchor && anchor[1] ? anchor + 1 : NULL,
 		.anchor_addr = map->file_offset,
+		.recorded_at_ns = modules->recorded_at_ns,
 	};
 
 	if (!identity.build_id.size)
@@ -193,5 +194,6 @@ struct error *modules_for_kernel(struct modules *modules, const struct map_recor
 	TRY(modules_add(modules, MODULE_KERNEL, path, name, ret));
 	(*ret)->kernel = modules->kernel;
 	(*ret)->identity.build_id = map->build_id;
-	return map->build_id.size ? NULL : find_listed_build(modules, path, &(*ret)->identity.build_id);
+	return map->build_id.size ? NULL
+				  : find_listed_build(modules, path, &(*ret)->identity.build_id);
 }

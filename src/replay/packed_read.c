@@ -75,7 +75,6 @@ static struct error *read_source(struct name_reader *reader, struct cursor *curs
 	}
 	location->source = frames;
 	location->source_count = count;
-	location->has_source = true;
 	return NULL;
 }
 
@@ -101,7 +100,7 @@ static struct error *define_location(struct name_reader *reader, struct cursor *
 	TRY(stacks_locate(reader->stacks, &frame, &id));
 	location = &reader->stacks->locations.items[id];
 	location->symbol = symbol;
-	location->has_symbol = true;
+	location->naming = NAMING_LINES;
 	return read_source(reader, cursor, source_count, location);
 }
 

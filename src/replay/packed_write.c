@@ -98,7 +98,7 @@ struct error *name_writer_bind(struct name_writer *writer, const struct chain_ad
 	*is_rebound |= writer->bindings.items[id].location != NO_ID;
 	writer->bindings.items[id].location = location;
 
-	TRY(stacks_name(writer->stacks, location, true, &named));
+	TRY(stacks_name(writer->stacks, location, NAMING_LINES, &named));
 	TRY(vec_extend_to(&writer->locations, location + 1));
 	if (!writer->locations.items[location]) {
 		TRY(define_location(writer, named));

@@ -14,6 +14,7 @@ struct replay {
 	const struct recording_info *info;
 	const struct event_info *first_event;
 	bool shows_waits;
+	atomic_bool servers_are_down;
 
 	struct modules modules;
 	struct intake intake;
@@ -58,6 +59,7 @@ static struct error *start(struct replay *replay)
 		(struct history){ .stacks = &replay->stacks, .may_join = !options->no_join };
 	replay->names = (struct name_reader){ .modules = &replay->packed_modules,
 					      .stacks = &replay->stacks };
+	options->search.servers_are_down = &replay->servers_are_down;
 	if (!options->threads)
 		options->threads = MIN(cpus_usable(), USEFUL_THREADS);
 	TRY(modules_init(&replay->modules));

@@ -73,7 +73,8 @@ static bool holds_already(const struct space *space, const struct map *map)
 	const struct map *old = space_find(space, map->start);
 
 	return old && old->end >= map->end && old->module == map->module &&
-	       old->bias == map->bias && old->is_anonymous == map->is_anonymous;
+	       old->bias == map->bias && old->is_anonymous == map->is_anonymous &&
+	       old->is_data == map->is_data;
 }
 
 static struct error *replace_overlapped(struct space *space, const struct map *map)

@@ -40,11 +40,13 @@ struct error *stacks_push(struct stacks *stacks, u32 parent, const struct frame 
 	return id_set_add(&stacks->nodes, &node, ret);
 }
 
-static struct error *add_source(struct stacks *stacks, struct location *location)
+static struct error *add_source(struct stacks *stacks, struct location *location,
+				enum naming naming)
 {
 	struct source_stack source;
 
-	TRY(module_source(location->module, location->offset, location->jit_entry, &source));
+	TRY(module_source(location->module, location->offset, location->jit_entry, naming,
+			  &source));
 	if (source.count) {
 		location->source = arena_copy(&stacks->arena, source.frames,
 					      source.count * sizeof(*source.frames));
@@ -52,20 +54,23 @@ static struct error *add_source(struct stacks *stacks, struct location *location
 			return error_no_memory();
 	}
 	location->source_count = source.count;
-	location->has_source = true;
 	return NULL;
 }
 
-struct error *stacks_name(struct stacks *stacks, u32 location, bool with_source,
+struct error *stacks_name(struct stacks *stacks, u32 location, enum naming naming,
 			  const struct location **ret)
 {
 	struct location *at = &stacks->locations.items[location];
 
 	*ret = at;
-	if (!at->has_symbol)
+	if (at->naming >= naming)
+		return NULL;
+	if (at->naming == NAMING_NONE)
 		TRY(module_symbol(at->module, at->offset, at->jit_entry, &at->symbol));
-	at->has_symbol = true;
-	return with_source && !at->has_source ? add_source(stacks, at) : NULL;
+	if (naming > NAMING_SYMBOL)
+		TRY(add_source(stacks, at, naming));
+	at->naming = naming;
+	return NULL;
 }
 
 struct source_frame location_frame(const struct location *location, bool with_inlines, size_t index)
@@ -122,7 +127,7 @@ struct error *stacks_judge(struct stacks *stacks, u32 stack, enum stack_end *end
 		const struct location *location;
 		enum object_state state;
 
-		TRY(stacks_name(stacks, outermost[i], false, &location));
+		TRY(stacks_name(stacks, outermost[i], NAMING_SYMBOL, &location));
 		TRY(module_state(location->module, &state));
 		if (state != OBJECT_FOUND) {
 			*end = STACK_NO_BINARY;

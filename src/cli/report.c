@@ -1,0 +1,250 @@
+#include "output/report.h"
+#include "base/parse.h"
+#include "cli/browse.h"
+#include "cli/console.h"
+#include "cli/input.h"
+#include "output/describe.h"
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+#pragma weak browse_is_possible
+#pragma weak browse_recordings
+#define SHORT_TABLE_ROWS 25
+
+struct settings {
+	struct input_settings input;
+	struct report_options report;
+	bool has_table_option; /* so the user wants the whole table, as text */
+	bool has_children_option;
+	bool stdio, tui, json, header, header_only, stats;
+};
+
+static struct error *set_children(void *memory, enum children_mode mode)
+{
+	struct settings *settings = memory;
+
+	settings->report.children = mode;
+	settings->has_children_option = true;
+	return NULL;
+}
+
+static struct error *want_children(void *settings, const char *unused)
+{
+	(void)unused;
+	return set_children(settings, CHILDREN_FIRST);
+}
+
+static struct error *want_no_children(void *settings, const char *unused)
+{
+	(void)unused;
+	return set_children(settings, CHILDREN_NONE);
+}
+
+static struct report_options *table_options(void *memory)
+{
+	struct settings *settings = memory;
+
+	settings->has_table_option = true;
+	return &settings->report;
+}
+
+static struct error *parse_sort(void *settings, const char *text)
+{
+	return report_parse_sort(table_options(settings), text);
+}
+
+static struct error *parse_graph(void *settings, const char *text)
+{
+	return report_parse_graph(table_options(settings), text);
+}
+
+static struct error *parse_limit(void *settings, const char *text)
+{
+	return parse_double(text, &table_options(settings)->percent_limit);
+}
+
+static struct error *parse_separator(void *settings, const char *text)
+{
+	table_options(settings)->separator = text;
+	return NULL;
+}
+
+static struct error *parse_percentage(void *settings, const char *text)
+{
+	table_options(settings)->relative = strcmp(text, "relative") == 0;
+	if (strcmp(text, "relative") != 0 && strcmp(text, "absolute") != 0)
+		return error_usage("'%s' is not relative or absolute", text);
+	return NULL;
+}
+
+static struct error *describe(struct invocation *call, const struct settings *settings,
+			      const char *path)
+{
+	struct replay_options options = input_replay_options(call, &settings->input, path);
+	SCOPED(reader_drop) struct reader *reader = NULL;
+
+	TRY(reader_open(&options.input, &reader));
+	if (settings->header || settings->header_only)
+		describe_header(reader, call->out);
+	if (settings->header_only)
+		return NULL;
+	TRY(describe_records(reader, call->out));
+	call->late_error = error_first(call->late_error, reader_take_damage(reader));
+	return NULL;
+}
+
+static bool wants_browser(const struct settings *settings)
+{
+	const struct report_options *report = &settings->report;
+
+	return !settings->stdio && !settings->json && !settings->header &&
+	       !settings->has_table_option && !report->show_samples && !report->show_period &&
+	       !report->quiet;
+}
+
+static struct error *settle_defaults(const struct invocation *call, struct settings *settings)
+{
+	struct report_options *report = &settings->report;
+	bool is_short =
+		!call->as_perf && !settings->has_table_option && !settings->has_children_option;
+	struct winsize screen;
+
+	if (call->as_perf && !settings->has_children_option)
+		report->children = CHILDREN_FIRST;
+	if (settings->json)
+		return NULL;
+	if (report->graph.type == GRAPH_MAIN_PATHS && call->as_perf)
+		TRY(report_parse_graph(report, NULL));
+	if (report->graph.type == GRAPH_MAIN_PATHS && !is_short)
+		report->graph.type = GRAPH_NONE;
+	if (is_short)
+		report->max_rows = SHORT_TABLE_ROWS;
+	if (is_short && ioctl(STDOUT_FILENO, TIOCGWINSZ, &screen) == 0)
+		report->width = screen.ws_col;
+	report->colour = !report->separator && console_has_colour(STDOUT_FILENO);
+	return NULL;
+}
+
+static struct error *print(struct invocation *call, struct settings *settings)
+{
+	SCOPED(profile_drop) struct profile *profile = NULL;
+
+	TRY(settle_defaults(call, settings));
+	settings->input.header_out = settings->header && !settings->json ? call->out : NULL;
+	TRY(input_load(call, &settings->input, &settings->input.paths,
+		       report_profile_options(&settings->report), &profile));
+	return (settings->json ? report_write_json : report_write)(profile, &settings->report,
+								   call->out);
+}
+
+static struct error *run(struct invocation *call)
+{
+	SCOPED(input_settings_free) struct settings settings = { 0 };
+	struct arguments files;
+
+	TRY(command_parse(call, &settings, &files));
+	TRY(input_find(call, &settings.input, &files));
+	if (settings.header_only || settings.stats) {
+		vec_for_each(path, &settings.input.paths)
+			TRY(describe(call, &settings, *path));
+		return NULL;
+	}
+	if (settings.tui || (wants_browser(&settings) && isatty(STDIN_FILENO) &&
+			     isatty(STDOUT_FILENO) && browse_is_possible && browse_is_possible()))
+		return browse_recordings(call, &settings.input,
+					 settings.report.children == CHILDREN_FIRST ||
+						 (call->as_perf && !settings.has_children_option));
+	return print(call, &settings);
+}
+
+#define FIELD(name) .offset = offsetof(struct settings, name)
+
+static const struct option_spec options[] = {
+	{ OPTION_SWITCH, 0, "stdio", NULL, "print, even on a terminal", FIELD(stdio) },
+	{ OPTION_SWITCH, 0, "tui", NULL, "open the browser, as on a terminal", FIELD(tui) },
+	{ OPTION_SWITCH, 0, "json", NULL, "print the table and the quality figures as JSON",
+	  FIELD(json) },
+	{ OPTION_ACTION, 0, "children", NULL,
+	  "sort by Children: a function's time with all that it calls", .parse = want_children },
+	{ OPTION_ACTION, 0, "no-children", NULL, "show only Self", .parse = want_no_children },
+	{ OPTION_MAYBE_NEXT, 'g', "call-graph", "STYLE",
+	  "a graph under each row: none, graph, fractal, flat or folded; a least percentage; "
+	  "caller "
+	  "or callee; percent, period or count",
+	  .parse = parse_graph },
+	{ OPTION_VALUE, 's', "sort", "KEYS",
+	  "one row for each: comm, pid, tid, dso, symbol, srcline, cpu, host, cgroup, state",
+	  .parse = parse_sort },
+	{ OPTION_VALUE, 0, "percent-limit", "PERCENT", "leave out rows below it; 0 shows all",
+	  .parse = parse_limit },
+	{ OPTION_VALUE, 0, "percentage", "BASE",
+	  "with filters, shares are of all samples (absolute) or of those kept (relative)",
+	  .parse = parse_percentage },
+	{ OPTION_SWITCH, 'n', "show-nr-samples", NULL, "add a column of sample counts",
+	  FIELD(report.show_samples) },
+	{ OPTION_SWITCH, 0, "show-total-period", NULL, "add a column of summed periods",
+	  FIELD(report.show_period) },
+	{ OPTION_VALUE, 't', "field-separator", "TEXT", "put this between columns, unpadded",
+	  .parse = parse_separator },
+	{ OPTION_SWITCH, 'q', "quiet", NULL, "leave out the head and the titles",
+	  FIELD(report.quiet) },
+	{ OPTION_SWITCH, 0, "header", NULL, "first describe the recording and its machine",
+	  FIELD(header) },
+	{ OPTION_SWITCH, 0, "header-only", NULL, "only describe them", FIELD(header_only) },
+	{ OPTION_SWITCH, 0, "stats", NULL, "only count the records by type", FIELD(stats) },
+	{ OPTION_ABSENT, 'G', "inverted", .help = "-g caller starts each graph at the callers" },
+	{ OPTION_ABSENT, 'F', "fields",
+	  .help = "--sort chooses the columns; -n adds sample counts" },
+	{ OPTION_ABSENT, 'D', "dump-raw-trace",
+	  .help = "cprof script --show-mmap-events prints records" },
+	{ OPTION_ABSENT, 'b', "branch-stack",
+	  .help = "cprof script -F ip,brstack prints branches" },
+	{ OPTION_ABSENT, 0, "branch-history",
+	  .help = "cprof script -F ip,brstack prints branches" },
+	{ OPTION_ABSENT, 'p', "parent", .help = "--focus keeps the stacks through a function" },
+	{ OPTION_ABSENT, 'x', "exclude-other",
+	  .help = "--focus keeps the stacks through a function" },
+	{ OPTION_ABSENT, 0, "ignore-callees", .help = "--hide folds functions into their callers" },
+	{ OPTION_ABSENT, 'U', "hide-unresolved",
+	  .help = "--dsos keeps the samples of chosen binaries" },
+	{ OPTION_ABSENT, 0, "symbol-filter", .help = "--symbols and --focus choose functions" },
+	{ OPTION_ABSENT, 'T', NULL, .help = "--sort tid gives a row for each thread" },
+	{ OPTION_ABSENT, 0, "hierarchy", .help = "--sort takes several keys" },
+	{ OPTION_ABSENT, 0, "group",
+	  .help = "Each event has a section of its own; --event picks one" },
+	{ OPTION_ABSENT, 0, "max-stack", .help = "-g TYPE,PERCENT leaves out small branches" },
+	{ OPTION_ABSENT, 0, "mem-mode", .help = "cprof script -F +addr prints data addresses" },
+	{ OPTION_ABSENT, 0, "gtk", .help = "cprof export -o FILE.html makes a page for a browser" },
+	{ OPTION_ABSENT, 0, "itrace", .help = "cprof decodes no hardware traces; leave it out" },
+	{ OPTION_ABSENT, 'v', "verbose", .help = "--header describes the recording" },
+	{ OPTION_ABSENT, 'I', "show-info", .help = "--header describes the recording" },
+	{ OPTION_ABSENT, 'w', "column-widths", .help = "-t prints columns unpadded" },
+	{ OPTION_ABSENT, 0, "show-cpu-utilization",
+	  .help = "--sort dso parts kernel and user time" },
+	{ 0 },
+};
+
+static const struct option_group groups[] = {
+	{ "Options", options, 0 },
+	{ "Input", input_options, 0 },
+	{ "", naming_options, 0 },
+	{ "Filters", filter_options, 0 },
+	{ 0 },
+};
+
+const struct command report_command = {
+	.name = "report",
+	.summary = "Show where the time went",
+	.usage = "[OPTIONS] [FILE|FOLDER...]",
+	.about = "Shows the hottest functions and how they were reached. Several recordings are\n"
+		 "merged by name. On a terminal it opens a browser, unless an option shapes the "
+		 "table.\n",
+	.examples =
+		"  cprof report                         the top functions of perf.data\n"
+		"  cprof report --children -g none      every function, with all that it calls\n"
+		"  cprof report --sort dso              time by binary\n"
+		"  cprof report --focus '^parse_' -g    call graphs of the stacks through "
+		"parse_*\n",
+	.groups = groups,
+	.run = run,
+};

@@ -1,0 +1,121 @@
+#include "output/script.h"
+#include "cli/input.h"
+#include "output/describe.h"
+#include <unistd.h>
+
+struct settings {
+	struct input_settings input;
+	struct script_options script;
+	bool header, header_only;
+};
+
+static struct error *parse_fields(void *settings, const char *text)
+{
+	return script_choose_fields(&((struct settings *)settings)->script, text);
+}
+
+static struct error *print(struct invocation *call, const struct settings *settings,
+			   const char *path)
+{
+	struct replay_options options = input_replay_options(call, &settings->input, path);
+	SCOPED(replay_drop) struct replay *replay = NULL;
+
+	TRY(replay_open(&options, &replay));
+	if (settings->header || settings->header_only)
+		describe_header(replay_reader(replay), call->out);
+	if (settings->header_only)
+		return NULL;
+	TRY(script_write(replay, &settings->input.filter, &settings->script, call->notes,
+			 call->out));
+	input_note_damage(call, replay);
+	return NULL;
+}
+
+static struct error *run(struct invocation *call)
+{
+	SCOPED(input_settings_free) struct settings settings = { 0 };
+	struct arguments files;
+
+	TRY(command_parse(call, &settings, &files));
+	TRY(input_find(call, &settings.input, &files));
+	settings.script.inlines = !settings.input.no_inline;
+	/* The text itself shows the progress, and a progress line would get mixed into it. */
+	if (isatty(STDOUT_FILENO))
+		call->notes->progress = NULL;
+	vec_for_each(path, &settings.input.paths)
+		TRY(print(call, &settings, *path));
+	return NULL;
+}
+
+#define FIELD(name) .offset = offsetof(struct settings, name)
+
+static const struct option_spec options[] = {
+	{ OPTION_VALUE, 'F', "fields", "LIST",
+	  "comm, pid, tid, cpu, time, period, event, ip, sym, symoff, dso, addr, srcline, trace, "
+	  "brstack; or +field and -field",
+	  .parse = parse_fields },
+	{ OPTION_SWITCH, 'G', "hide-call-graph", NULL, "one line for each sample",
+	  FIELD(script.hide_call_graph) },
+	{ OPTION_NUMBER, 0, "max-stack", "N", "at most N frames of each stack",
+	  FIELD(script.max_stack) },
+	{ OPTION_SWITCH, 0, "ns", NULL, "times in nanoseconds", FIELD(script.nanoseconds) },
+	{ OPTION_SWITCH, 0, "header", NULL, "first describe the recording and its machine",
+	  FIELD(header) },
+	{ OPTION_SWITCH, 0, "header-only", NULL, "only describe them", FIELD(header_only) },
+	{ OPTION_SWITCH, 0, "show-mmap-events", NULL, "also print maps", FIELD(script.show_maps) },
+	{ OPTION_SWITCH, 0, "show-task-events", NULL, "also print forks, exits and names",
+	  FIELD(script.show_tasks) },
+	{ OPTION_SWITCH, 0, "show-switch-events", NULL, "also print context switches",
+	  FIELD(script.show_switches) },
+	{ OPTION_SWITCH, 0, "show-lost-events", NULL, "also print losses",
+	  FIELD(script.show_losses) },
+	{ OPTION_ACTION, 0, "no-itrace", NULL, "decode no hardware traces, as is always the case",
+	  .parse = option_accept },
+	{ OPTION_ABSENT, 0, "itrace", .help = "cprof decodes no hardware traces; leave it out" },
+	{ OPTION_ABSENT, 's', "script",
+	  .help = "Pipe the text into your script, or use report --json" },
+	{ OPTION_ABSENT, 'g', "gen-script",
+	  .help = "Pipe the text into your script, or use report --json" },
+	{ OPTION_ABSENT, 'l', "list",
+	  .help = "cprof has no bundled scripts; export draws flame graphs" },
+	{ OPTION_ABSENT, 'D', "dump-raw-trace",
+	  .help = "--show-mmap-events and its kin print records" },
+	{ OPTION_ABSENT, 'd', "debug-mode", .help = "cprof report --stats counts the records" },
+	{ OPTION_ABSENT, 'a', "all-cpus", .help = "cprof record -a -o - | cprof script -i -" },
+	{ OPTION_ABSENT, 0, "reltime", .help = "--ns prints exact times to subtract" },
+	{ OPTION_ABSENT, 0, "deltatime", .help = "--ns prints exact times to subtract" },
+	{ OPTION_ABSENT, 0, "full-source-path",
+	  .help = "report --json --sort srcline has whole paths" },
+	{ OPTION_ABSENT, 0, "per-event-dump", .help = "--event picks one event" },
+	{ OPTION_ABSENT, 0, "show-round-events",
+	  .help = "cprof report --stats counts the records" },
+	{ OPTION_ABSENT, 0, "show-namespace-events",
+	  .help = "cprof report --stats counts the records" },
+	{ OPTION_ABSENT, 0, "show-cgroup-events",
+	  .help = "cprof report --sort cgroup sums by cgroup" },
+	{ OPTION_ABSENT, 0, "insn-trace", .help = "cprof annotate --asm shows instructions" },
+	{ OPTION_ABSENT, 0, "call-trace", .help = "cprof report -g shows call graphs" },
+	{ OPTION_ABSENT, 'v', "verbose", .help = "--header describes the recording" },
+	{ OPTION_ABSENT, 'I', "show-info", .help = "--header describes the recording" },
+	{ 0 },
+};
+
+static const struct option_group groups[] = {
+	{ "Options", options, 0 },
+	{ "Input", input_options, 0 },
+	{ "", naming_options, 0 },
+	{ "Filters", filter_options, 0 },
+	{ 0 },
+};
+
+const struct command script_command = {
+	.name = "script",
+	.summary = "Print every sample, in perf's layout",
+	.usage = "[OPTIONS] [FILE|FOLDER...]",
+	.about = "Prints each sample with its stack, as perf script does.\n",
+	.examples = "  cprof script                          every sample of perf.data\n"
+		    "  cprof script -F +pid,+srcline         with process ids and source lines\n"
+		    "  cprof record -o - ./app | cprof script -i -\n",
+	.groups = groups,
+	.run = run,
+};

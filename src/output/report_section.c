@@ -1,0 +1,87 @@
+#include "output/report_section.h"
+
+#include "base/text.h"
+
+u64 section_rank_weight(const struct section *section, const struct sum *entry)
+{
+	return section->options.children == CHILDREN_FIRST ? entry->children.weight
+							   : entry->self.weight;
+}
+
+static void apply_limits(struct section *section)
+{
+	const struct report_options *options = &section->options;
+	size_t passing = 0;
+
+	vec_for_each(entry, &section->sums.entries) {
+		if (percent_of(section_rank_weight(section, entry), section->whole) <
+		    options->percent_limit)
+			break;
+		/* A short table has no room for functions that only call others. */
+		if (options->max_rows && options->children != CHILDREN_FIRST &&
+		    !entry->self.samples)
+			break;
+		passing++;
+	}
+	section->shown = options->max_rows ? MIN(passing, options->max_rows) : passing;
+	section->cut_off = passing - section->shown;
+}
+
+struct error *section_build(struct section *section, const struct profile *profile,
+			    const struct report_options *options, u32 event)
+{
+	const struct profile_event *totals = &profile->events.items[event];
+	u32 keys = 0;
+
+	section->profile = profile;
+	section->options = *options;
+	section->event = event;
+	section->whole = options->relative ? totals->weight : totals->weight_with_hidden;
+	if (!options->key_count)
+		TRY(report_parse_sort(&section->options, "comm,dso,symbol"));
+	for (size_t i = 0; i < section->options.key_count; i++)
+		keys |= KEY_BIT(section->options.keys[i]);
+	TRY(profile_rows_of(profile, event, &section->rows));
+	vec_for_each(row, &section->rows)
+		section->has_stacks |= profile->rows.items[*row].end != STACK_NONE;
+	if (!section->has_stacks) {
+		section->options.children = CHILDREN_NONE;
+		section->options.graph.type = GRAPH_NONE;
+	}
+	TRY(sums_build(&section->sums, profile, &section->rows, keys,
+		       section->options.children != CHILDREN_NONE));
+	sums_sort(&section->sums, profile, section->options.children == CHILDREN_FIRST);
+	apply_limits(section);
+	return NULL;
+}
+
+void section_free(struct section *section)
+{
+	vec_free(&section->rows);
+	sums_free(&section->sums);
+}
+
+struct error *section_add_tree(const struct section *section, const struct sum *entry,
+			       enum tree_kind kind, enum tree_leaves leaves, struct tree *tree)
+{
+	const u32 *row_class = section->sums.row_class.items;
+	const u32 *frame_class = section->sums.frame_class.items;
+	struct tree_query query = { kind, leaves, frame_class, frame_class[entry->frame] };
+	SCOPED(vec_free) u32_vec rows = { 0 };
+
+	vec_for_each(row, &section->rows) {
+		if (row_class[*row] == row_class[entry->row])
+			TRY(vec_push(&rows, *row));
+	}
+	return tree_add(tree, section->profile, &rows, &query);
+}
+
+void write_function_name(const struct profile *profile, u32 function, size_t columns,
+			 struct sink *out)
+{
+	const struct profile_function *named = &profile->functions.items[function];
+
+	text_write_cut(out, named->name, columns ? columns : SIZE_MAX);
+	if (named->flags & FUNCTION_INLINED)
+		sink_string(out, " (inlined)");
+}

@@ -1,0 +1,48 @@
+#include "perfdata/tracing.h"
+
+#include "base/cursor.h"
+
+static const char magic[] = "\027\010\104tracing";
+
+static struct error *read_formats(struct cursor *cursor, const char *system,
+				  struct tracing *tracing)
+{
+	for (u32 count = cursor_u32(cursor); count && !cursor->failed; count--) {
+		struct tracepoint_format format = { .system = system, .size = cursor_u64(cursor) };
+
+		format.text = cursor_take(cursor, format.size, 1);
+		if (format.text)
+			TRY(vec_push(&tracing->formats, format));
+	}
+	return NULL;
+}
+
+struct error *tracing_parse(const void *data, size_t size, struct tracing *ret)
+{
+	struct cursor cursor = cursor_over(data, size, false);
+	const void *head = cursor_take(&cursor, strlen(magic), 1);
+
+	if (!head || memcmp(head, magic, strlen(magic)) != 0)
+		return error_corrupt("the recording does not hold their formats");
+	cursor_string(&cursor); /* the version */
+	ret->is_big_endian = cursor_u8(&cursor);
+	cursor.swap = ret->is_big_endian != (__BYTE_ORDER__ == __ORDER_BIG_ENDIAN__);
+	ret->long_size = cursor_u8(&cursor);
+	cursor_u32(&cursor); /* the page size */
+	for (int header = 0; header < 2; header++) {
+		cursor_string(&cursor);
+		cursor_take(&cursor, cursor_u64(&cursor), 1);
+	}
+	TRY(read_formats(&cursor, "ftrace", ret));
+	for (u32 systems = cursor_u32(&cursor); systems && !cursor.failed; systems--)
+		TRY(read_formats(&cursor, cursor_string(&cursor), ret));
+	cursor_take(&cursor, cursor_u32(&cursor), 1); /* kallsyms */
+	ret->strings_size = cursor_u32(&cursor);
+	ret->strings = cursor_take(&cursor, ret->strings_size, 1);
+	return cursor.failed ? error_corrupt("their formats in the recording are damaged") : NULL;
+}
+
+void tracing_free(struct tracing *tracing)
+{
+	vec_free(&tracing->formats);
+}
