@@ -50,6 +50,17 @@ void object_names_free(struct object_names *names)
 	*names = (struct object_names){ 0 };
 }
 
+/* lld can move an indirect function's symbol to its stub. mold labels stubs as NAME$plt. */
+static struct bytes indirect_name(const struct object_names *names, const struct plt_stub *stub,
+				  u64 resolver_addr)
+{
+	struct bytes moved = symtab_indirect_name(&names->symtab, stub->start);
+
+	if (moved.size && !memchr(moved.data, '$', strnlen((const char *)moved.data, moved.size)))
+		return moved;
+	return symtab_indirect_name(&names->symtab, resolver_addr);
+}
+
 static struct error *name_stub(struct object_names *names, const struct plt_stub *stub,
 			       struct symbol *ret)
 {
@@ -61,7 +72,7 @@ static struct error *name_stub(struct object_names *names, const struct plt_stub
 		return NULL;
 	target = plt_target_of(names->binary, stub);
 	if (target.resolver_addr)
-		target.name = symtab_indirect_name(&names->symtab, target.resolver_addr);
+		target.name = indirect_name(names, stub, target.resolver_addr);
 	if (target.name.size && target.name.data[0]) {
 		ret->name = name_for_display(&names->arena, (const char *)target.name.data,
 					     target.name.size, names->symtab.demangle, "@plt");
