@@ -24,7 +24,8 @@ bool name_is_mangled(const char *name)
 static void append(struct shown_name *shown, const char *text, size_t length)
 {
 	length = MIN(length, sizeof(shown->text) - shown->length);
-	memcpy(shown->text + shown->length, text, length);
+	if (length)
+		memcpy(shown->text + shown->length, text, length);
 	shown->length += length;
 }
 

@@ -25,7 +25,12 @@ static bool follow(Dwarf_Die *entry, unsigned attribute)
 	Dwarf_Attribute found;
 	Dwarf_Die target;
 
-	if (!dwarf_formref_die(dwarf_attr(entry, attribute, &found), &target))
+	if (!dwarf_attr(entry, attribute, &found))
+		return false;
+	/* libdw 0.188 looks in the shared file only for the older name of this form. */
+	if (found.form == DW_FORM_ref_sup4)
+		found.form = DW_FORM_GNU_ref_alt;
+	if (!dwarf_formref_die(&found, &target))
 		return false;
 	*entry = target;
 	return true;

@@ -8,6 +8,7 @@
 #define X86_STUB_SIZE 16
 #define X86_SHORT_STUB_SIZE 8
 #define X86_ENDBR_SIZE 4
+#define X86_TRAP 0xcc
 #define X86_PUSH 0x68
 #define X86_BND_PREFIX 0xf2
 #define X86_INDIRECT 0xff
@@ -45,12 +46,12 @@ static u64 x86_stub_size(struct bytes table)
 	return X86_STUB_SIZE;
 }
 
-/* 32-bit position-independent code holds this address in ebx. */
-static u64 i386_table_addr(const struct elf_file *file)
+/* 32-bit position-independent code holds this address in ebx. Only mold pads stubs with traps. */
+static u64 i386_table_addr(const struct elf_file *file, struct bytes stub)
 {
 	const struct elf_section *table = elf_file_section(file, ".got.plt");
 
-	if (!table)
+	if (!table || stub.data[stub.size - 1] == X86_TRAP)
 		table = elf_file_section(file, ".got");
 	return table ? table->addr : 0;
 }
@@ -85,7 +86,7 @@ static bool read_x86_stub(const struct elf_file *file, const struct elf_section 
 	at += code[at] == X86_BND_PREFIX;
 	operand = little_u32(stub, at + 2);
 	if (code[at] == X86_INDIRECT && code[at + 1] == X86_JUMP_EBX)
-		ret->slot_addr = (u32)(i386_table_addr(file) + operand);
+		ret->slot_addr = (u32)(i386_table_addr(file, stub) + operand);
 	else if (code[at] == X86_INDIRECT && code[at + 1] == X86_JUMP_ABSOLUTE)
 		ret->slot_addr = file->format.machine == EM_386
 					 ? operand

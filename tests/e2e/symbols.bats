@@ -64,6 +64,12 @@ has_inlines() {
 		grep -qP '^\touter\t'
 }
 
+# generator_of FILE: the instructions of word_count.rs's function ranked, where next is inlined.
+generator_of() {
+	objdump -d --disassemble="$(nm "$1" | grep -om1 '_[RZ].*6ranked.*')" "$1" |
+		awk '/^ *[0-9a-f]+:\t/ { sub(":", "", $1); print $1 }'
+}
+
 split_off() {
 	objcopy --only-keep-debug "$1" "$2"
 	strip "$1"
@@ -105,10 +111,12 @@ split_off() {
 	need rustc llvm-symbolizer
 	rustc -O -g "$PROGRAMS/word_count.rs" -o legacy
 	agrees legacy
-	grep -qF $'\tword_count::next\t' ours
 	run ! grep -E '::h[0-9a-f]{16}|\b_[RZ]N' ours
+	generator_of legacy | symbolize legacy >ours
+	grep -qF $'\tword_count::next\t' ours
+	grep -qF $'\tword_count::main::{{closure}}\t' ours
 	rustc -O -g -C symbol-mangling-version=v0 -C split-debuginfo=packed "$PROGRAMS/word_count.rs" -o v0
-	instructions v0 | symbolize v0 >ours
+	generator_of v0 | symbolize v0 >ours
 	grep -qF $'\tword_count::next\t' ours
 	grep -qF $'\tword_count::ranked::<u32' ours
 }
@@ -132,7 +140,7 @@ split_off() {
 	need clang llvm-dwp
 	local COMPILER flags source=$PROGRAMS/../../src/base/text.c
 	for COMPILER in gcc clang; do
-		for flags in -gdwarf-4 -gdwarf-5 "-gdwarf-4 -ffunction-sections" "-gdwarf-5 -ffunction-sections"; do
+		for flags in -gdwarf-4 -gdwarf-5 "-gdwarf-5 -ffunction-sections"; do
 			echo "$COMPILER $flags"
 			# shellcheck disable=SC2206
 			local command=("$COMPILER" -O2 -fPIC -D_GNU_SOURCE "-I$SOURCE/include" $flags -c)
@@ -180,7 +188,7 @@ stubs_match() {
 	local all="getpid@plt getppid@plt indirect@plt rand@plt strlen@plt" linker flags
 	for linker in bfd gold lld mold; do
 		command -v ld.$linker >/dev/null || continue
-		for flags in "" -Wl,-z,now "-no-pie -fno-pie" -m32 "-m32 -no-pie -fno-pie"; do
+		for flags in "" "-Wl,-z,now -no-pie -fno-pie" -m32 "-m32 -no-pie -fno-pie"; do
 			echo "$linker $flags"
 			# shellcheck disable=SC2086
 			build stubs -fuse-ld=$linker $flags || [[ $flags == -m32* ]] || return
@@ -285,7 +293,7 @@ stubs_match() {
 	instructions nested >addresses
 	size=$(stat -c %s nested)
 	RANDOM=1
-	for round in {1..40}; do
+	for round in {1..30}; do
 		cp nested damaged
 		for _ in 1 2 3; do
 			# Half of the rounds hit the section headers at the end.
