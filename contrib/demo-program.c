@@ -9,7 +9,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define DEFAULT_REQUESTS 1000000
+#define DEFAULT_REQUESTS 800000
 #define VISITORS 24000
 #define BUCKETS 65536
 #define BATCH 10000

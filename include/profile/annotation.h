@@ -5,13 +5,8 @@
 #pragma once
 
 #include "base/sink.h"
+#include "profile/source_files.h"
 #include "profile/sums.h"
-
-/* Where moved sources are looked for, before the path that the compiler wrote down. */
-struct source_search {
-	string_vec prefix_maps; /* OLD=NEW */
-	string_vec folders;
-};
 
 /* All zeros gives folded source, from the usual places. */
 struct annotation_options {

@@ -1,0 +1,250 @@
+#include "base/text.h"
+#include "binary/disassembler.h"
+#include "cli/console.h"
+#include "cli/input.h"
+#include "cli/source_options.h"
+#include "profile/annotation.h"
+#include "profile/function_choice.h"
+#include <inttypes.h>
+#include <unistd.h>
+
+/* Lines from these shares of the function on are coloured. */
+#define RED_PERCENT 10.0
+#define YELLOW_PERCENT 1.0
+
+struct settings {
+	struct input_settings input;
+	struct annotation_options annotation;
+	const char *symbol;
+	bool show_samples, stdio;
+};
+
+static void settings_free(struct settings *settings)
+{
+	input_settings_free(&settings->input);
+	source_search_free(&settings->annotation.sources);
+}
+
+static const char *colour_of(const struct annotation *annotation,
+			     const struct annotation_line *line)
+{
+	double percent = percent_of(line->total.weight, annotation->total.weight);
+
+	if (line->kind == ANNOTATION_HEADING)
+		return "\033[1m";
+	if (line->kind == ANNOTATION_FOLD)
+		return "\033[2m";
+	if (line->kind == ANNOTATION_SOURCE && annotation->has_instructions)
+		return "\033[36m";
+	return percent >= RED_PERCENT ? "\033[31m" : percent >= YELLOW_PERCENT ? "\033[33m" : NULL;
+}
+
+static void print_samples(struct sink *out, const struct annotation_line *line)
+{
+	if (line->kind == ANNOTATION_BLANK || line->kind == ANNOTATION_HEADING)
+		return;
+	if (line->total.samples)
+		sink_printf(out, "%8" PRIu64 " ", line->total.samples);
+	else
+		sink_printf(out, "%9s", "");
+}
+
+static void print_lines(struct sink *out, const struct annotation *annotation, bool with_samples)
+{
+	const bool has_colour = console_has_colour(STDOUT_FILENO);
+
+	sink_string(out, with_samples ? " Samples " : "");
+	annotation_write_titles(out, annotation);
+	sink_char(out, '\n');
+	vec_for_each(line, &annotation->lines) {
+		const char *colour = has_colour ? colour_of(annotation, line) : NULL;
+
+		sink_string(out, colour ?: "");
+		if (with_samples)
+			print_samples(out, line);
+		annotation_write_line(out, annotation, line);
+		sink_string(out, colour ? "\033[0m\n" : "\n");
+	}
+}
+
+static void print_head(struct sink *out, const struct profile_function *function,
+		       const struct profile_event *event, const struct annotation *annotation)
+{
+	const struct amount total = annotation->total;
+
+	sink_string(out, "# ");
+	text_write_safe(out, function->name);
+	sink_string(out, " in ");
+	text_write_safe(out, function->module_name);
+	sink_printf(out, ": %s sample%s of ", text_count(total.samples).text,
+		    total.samples == 1 ? "" : "s");
+	text_write_safe(out, event->name);
+	sink_printf(out, " (%s%s), %.2f%% of the profile\n",
+		    event->is_time ? text_duration(total.weight).text
+				   : text_count(total.weight).text,
+		    event->is_time ? "" : " events",
+		    percent_of(total.weight, event->weight_with_hidden));
+	sink_printf(out, "# Shares are of these samples. Total is Self and what a line %s.\n\n",
+		    total.weight > annotation->self.weight ? "inlines or calls" : "inlines");
+}
+
+static struct error *choose_hottest(struct invocation *call, const struct profile *profile,
+				    const u32_vec *rows, u32 *ret)
+{
+	u32 hottest;
+
+	TRY(function_hottest(profile, rows, false, &hottest));
+	TRY(function_hottest(profile, rows, true, ret));
+	if (*ret == NO_ID)
+		*ret = hottest;
+	if (*ret != hottest)
+		notes_warn(call->notes, "%s is hotter, but it has no file to read its code from",
+			   profile->functions.items[hottest].name);
+	return NULL;
+}
+
+static struct error *choose_by_name(struct invocation *call, const struct profile *profile,
+				    const u32_vec *rows, const char *name, u32 *ret)
+{
+	SCOPED(vec_free) u32_vec found = { 0 };
+
+	TRY(function_find(profile, rows, name, &found));
+	*ret = found.items[0];
+	for (size_t i = 1; i < found.count; i++) {
+		const struct profile_function *other = &profile->functions.items[found.items[i]];
+
+		notes_warn(call->notes, "'%s' also fits the colder %s in %s", name, other->name,
+			   other->module_name);
+	}
+	return NULL;
+}
+
+static struct error *annotate(struct invocation *call, const struct settings *settings,
+			      const struct profile *profile)
+{
+	SCOPED(annotation_free) struct annotation annotation = { 0 };
+	SCOPED(vec_free) u32_vec rows = { 0 };
+	const u32 event = profile_main_event(profile);
+	u32 function;
+
+	TRY(profile_rows_of(profile, event, &rows));
+	if (!rows.count)
+		return error_remedy(error_new("there are no samples to annotate"),
+				    "Record for longer, or loosen the filters");
+	TRY(settings->symbol ? choose_by_name(call, profile, &rows, settings->symbol, &function)
+			     : choose_hottest(call, profile, &rows, &function));
+	TRY(annotation_build(&annotation, profile, &rows, function, &settings->annotation));
+	if (!annotation.lines.count)
+		return error_remedy(error_new("no sample was taken in the code of %s itself",
+					      profile->functions.items[function].name),
+				    "--children shows which of its calls take the time");
+	vec_for_each(warning, &annotation.warnings)
+		notes_warn(call->notes, "%s", *warning);
+	print_head(call->out, &profile->functions.items[function], &profile->events.items[event],
+		   &annotation);
+	print_lines(call->out, &annotation, settings->show_samples);
+	return NULL;
+}
+
+/* Options may also follow the symbol. */
+static struct error *parse(struct invocation *call, struct settings *settings)
+{
+	struct arguments rest;
+
+	TRY(command_parse(call, settings, &rest));
+	if (!rest.count)
+		return NULL;
+	if (settings->symbol)
+		return error_usage("annotate takes one function, not both %s and %s",
+				   settings->symbol, rest.words[0]);
+	settings->symbol = rest.words[0];
+	call->words = rest.words + 1;
+	return parse(call, settings);
+}
+
+static struct error *run(struct invocation *call)
+{
+	SCOPED(settings_free)
+	struct settings settings = {
+		.annotation = { .instructions = call->as_perf, .no_children = call->as_perf },
+	};
+	SCOPED(profile_drop) struct profile *profile = NULL;
+
+	TRY(parse(call, &settings));
+	if (!call->as_perf && (settings.annotation.instructions || settings.annotation.no_source))
+		TRY(disassembler_check_built());
+	TRY(input_find(call, &settings.input, NULL));
+	TRY(input_load(call, &settings.input, &settings.input.paths,
+		       (struct profile_options){ .detail = DETAIL_ADDRESS }, &profile));
+	settings.annotation.binaries = input_replay_options(call, &settings.input, NULL).search;
+	return annotate(call, &settings, profile);
+}
+
+static struct error *set_style(void *settings, const char *style)
+{
+	bool is_intel = strcmp(style, "intel") == 0;
+
+	if (!is_intel && strcmp(style, "att") != 0)
+		return error_usage("the disassembler's style is att or intel, not '%s'", style);
+	((struct settings *)settings)->annotation.intel_syntax = is_intel;
+	return NULL;
+}
+
+#define FIELD(name) .offset = offsetof(struct settings, name)
+
+static const struct option_spec options[] = {
+	{ OPTION_TEXT, 's', "symbol", "SYMBOL", "the function to show", FIELD(symbol) },
+	{ OPTION_SWITCH, 0, "asm", NULL, "show the instructions, among their source",
+	  FIELD(annotation.instructions) },
+	{ OPTION_SWITCH, 0, "no-source", NULL, "show the instructions alone",
+	  FIELD(annotation.no_source) },
+	{ OPTION_SWITCH, 0, "full", NULL, "do not fold cold stretches away",
+	  FIELD(annotation.unfolded) },
+	{ OPTION_SWITCH, 0, "no-children", NULL, "leave out the time in called functions",
+	  FIELD(annotation.no_children) },
+	{ OPTION_SWITCH, 'n', "show-nr-samples", NULL, "add a column of sample counts",
+	  FIELD(show_samples) },
+	{ OPTION_VALUE, 'M', "disassembler-style", "STYLE", "for x86: att (the default) or intel",
+	  .parse = set_style },
+	{ OPTION_SWITCH, 0, "stdio", NULL, "print plain text, as annotate always does",
+	  FIELD(stdio) },
+	{ 0 },
+};
+
+static const struct option_spec perf_options[] = {
+	{ OPTION_SWITCH, 0, "stdio2", NULL, "the same as --stdio", FIELD(stdio) },
+	{ OPTION_ABSENT, 0, "tui", .help = "The browser of cprof report annotates on a key" },
+	{ OPTION_ABSENT, 'l', "print-line", .help = "Without --asm, samples are summed by line" },
+	{ OPTION_ABSENT, 0, "prefix", .help = "Use --source-dir" },
+	{ OPTION_ABSENT, 0, "prefix-strip", .help = "Use --prefix-map" },
+	{ OPTION_ABSENT, 0, "objdump", .help = "Use --asm, which needs no objdump" },
+	{ OPTION_ABSENT, 0, "asm-raw", .help = "Use --asm" },
+	{ OPTION_ABSENT, 0, "percent-type", .help = "Use --show-nr-samples" },
+	{ OPTION_ABSENT, 0, "show-total-period", .help = "Use --show-nr-samples" },
+	{ OPTION_ABSENT, 0, "group", .help = "Use --event, for one event at a time" },
+	{ 0 },
+};
+
+static const struct option_group groups[] = {
+	{ "Input", input_options, offsetof(struct settings, input) },
+	{ "Listing", options, 0 },
+	{ "Sources", source_options, offsetof(struct settings, annotation.sources) },
+	{ "Filters", filter_options, offsetof(struct settings, input) },
+	{ "Names", naming_options, offsetof(struct settings, input) },
+	{ NULL, perf_options, 0 },
+	{ 0 },
+};
+
+const struct command annotate_command = {
+	.name = "annotate",
+	.summary = "Show the hot lines or instructions of a function",
+	.usage = "[OPTIONS] [SYMBOL]",
+	.about = "Shows the source of a function, the hottest by default, with each line's share "
+		 "of\n"
+		 "its time. Inlined code counts both on its own lines and where it is called.\n",
+	.examples = "  cprof annotate\n"
+		    "  cprof annotate --asm parse_line\n"
+		    "  cprof annotate -i server.data --source-dir ~/src/server handle_request\n",
+	.groups = groups,
+	.run = run,
+};
