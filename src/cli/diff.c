@@ -1,0 +1,315 @@
+#include "base/file.h"
+#include "base/parse.h"
+#include "cli/console.h"
+#include "cli/input.h"
+#include "output/diff_table.h"
+#include "output/flame_diff.h"
+#include "profile/quality.h"
+#include <math.h>
+#include <unistd.h>
+
+#define EXIT_GATE_FAILED 1
+#define DEFAULT_LIMIT_PERCENT 0.5
+
+/* A side's flaw is worth a warning from this percentage of its samples on. */
+#define NOTABLE_PERCENT 2.0
+
+struct settings {
+	struct input_settings input;
+	struct comparison_options comparison;
+	const char *labels[SIDE_COUNT];
+	const char *output;
+	double gate_percent;
+	bool has_gate, json;
+};
+
+/* The recordings as they were loaded, and then paired. */
+struct sides {
+	struct profile *profiles[SIDE_COUNT];
+	struct pairing_input inputs[SIDE_COUNT];
+	struct pairing pairing;
+};
+
+static void sides_free(struct sides *sides)
+{
+	profile_destroy(sides->profiles[BEFORE]);
+	profile_destroy(sides->profiles[AFTER]);
+	pairing_free(&sides->pairing);
+}
+
+static struct error *warn_of_side(struct notes *notes, const struct pairing_input *input,
+				  const char *label)
+{
+	const struct profile *profile = input->profile;
+	const struct profile_event *compared = &profile->events.items[input->event];
+	const struct blame *missing;
+	struct quality quality;
+
+	TRY(quality_assess(profile, input->event, &quality));
+	missing = &quality.blame[FAULT_NO_BINARY];
+	if (percent_of(quality.lost, quality.samples) >= NOTABLE_PERCENT || quality.throttled)
+		notes_warn(notes, "%s lost samples or was throttled, so its amounts are too low",
+			   label);
+	if (percent_of(missing->samples, quality.samples) >= NOTABLE_PERCENT)
+		notes_warn(notes,
+			   "the build of %s in %s is not here, so its functions have no names to "
+			   "pair; use --symfs, or cprof pack before rebuilding",
+			   profile->modules.items[missing->worst[0]].path, label);
+	vec_for_each(event, &profile->events) {
+		if (event != compared && event->samples)
+			notes_warn(notes, "%s also has samples of %s; --event chooses", label,
+				   event->name);
+	}
+	return NULL;
+}
+
+static void warn_of_mismatch(struct notes *notes, const struct settings *settings,
+			     const struct sides *sides)
+{
+	const struct profile *before = sides->profiles[BEFORE], *after = sides->profiles[AFTER];
+	const char *before_event = before->events.items[sides->inputs[BEFORE].event].name;
+	const char *after_event = after->events.items[sides->inputs[AFTER].event].name;
+
+	if (before->sources.items[0].is_user_only != after->sources.items[0].is_user_only)
+		notes_warn(notes, "only one side sampled the kernel");
+	else if (strcmp(before_event, after_event) != 0)
+		notes_warn(notes, "comparing %s with %s", before_event, after_event);
+	if (before->sources.count != after->sources.count && !settings->comparison.relative)
+		notes_warn(notes,
+			   "comparing the sum of %zu recordings with that of %zu; --relative "
+			   "compares shares",
+			   before->sources.count, after->sources.count);
+}
+
+static struct error *load_side(struct invocation *call, struct settings *settings, enum side side,
+			       struct profile **ret)
+{
+	SCOPED(vec_free) string_vec paths = { 0 };
+
+	TRY(input_expand(&settings->input, settings->labels[side], &paths));
+	return input_load(call, &settings->input, &paths,
+			  (struct profile_options){ .mark_cut = settings->output != NULL }, ret);
+}
+
+static struct error *load(struct invocation *call, struct settings *settings, struct sides *sides)
+{
+	for (enum side side = 0; side < SIDE_COUNT; side++) {
+		TRY(load_side(call, settings, side, &sides->profiles[side]));
+		sides->inputs[side].profile = sides->profiles[side];
+	}
+	TRY(pairing_choose_event(sides->inputs));
+	TRY(pairing_build(&sides->pairing, sides->inputs));
+	for (enum side side = 0; side < SIDE_COUNT; side++) {
+		/* A gate must not pass because a benchmark failed to run. */
+		if (!sides->pairing.rows[side].count)
+			return error_remedy(
+				error_new("%s has no samples to compare", settings->labels[side]),
+				"Record for longer, or loosen the filters");
+		TRY(warn_of_side(call->notes, &sides->inputs[side], settings->labels[side]));
+	}
+	warn_of_mismatch(call->notes, settings, sides);
+	return NULL;
+}
+
+static bool is_html(const char *path)
+{
+	return ends_with(path, ".html") || ends_with(path, ".htm");
+}
+
+static struct error *write_graph(const char *path, const struct flame_diff *graph)
+{
+	SCOPED(output_file_close) struct output_file file = { 0 };
+	SCOPED(sink_free) struct sink out = { 0 };
+
+	TRY(output_file_open(&file, path, 0666));
+	out = sink_to_fd(file.fd, path);
+	TRY(is_html(path) ? flame_diff_write_html(&out, graph) : flame_diff_write_svg(&out, graph));
+	TRY(sink_flush(&out));
+	return output_file_commit(&file);
+}
+
+static struct error *draw(const char *path, const struct pairing *pairing,
+			  const struct diff_table *table)
+{
+	const double *totals = table->comparison->total.value;
+	const bool is_scaled = table->options->relative && totals[BEFORE] > 0;
+	SCOPED(sink_free) struct sink total = { 0 };
+	const char *notes[] = { NULL,
+				"Before is scaled to the total of after, to compare shares." };
+	const struct flame_diff graph = {
+		.profile = pairing->profile,
+		.before = { table->labels[BEFORE], &pairing->rows[BEFORE],
+			    is_scaled ? totals[AFTER] / totals[BEFORE] : 1 },
+		.after = { table->labels[AFTER], &pairing->rows[AFTER], 1 },
+		.notes = &(string_vec){ .items = notes, .count = is_scaled ? 2 : 1 },
+	};
+
+	diff_table_write_total(&total, table);
+	notes[0] = sink_text(&total);
+	TRY(sink_flush(&total));
+	return write_graph(path, &graph);
+}
+
+static struct error *apply_gate(struct invocation *call, const struct diff_table *table)
+{
+	const struct change *failure = diff_table_failure(table);
+	const char *name = "the total";
+
+	/* A damaged recording is a failure of ours, whatever its remains say. */
+	if (!failure || call->late_error)
+		return NULL;
+	TRY(sink_flush(call->out));
+	if (failure->function != NO_ID)
+		name = table->profile->functions.items[failure->function].name;
+	if (isfinite(change_percent(failure)))
+		console_say("%s grew by %.1f%%, more than --fail-above %g", name,
+			    change_percent(failure), table->gate_percent);
+	else
+		console_say("%s is new, which counts as more than --fail-above %g", name,
+			    table->gate_percent);
+	call->status = EXIT_GATE_FAILED;
+	return NULL;
+}
+
+static struct error *compare(struct invocation *call, const struct settings *settings,
+			     const struct pairing *pairing)
+{
+	SCOPED(comparison_free) struct comparison comparison = { 0 };
+	const struct diff_table table = {
+		.profile = pairing->profile,
+		.comparison = &comparison,
+		.options = &settings->comparison,
+		.labels = { settings->labels[BEFORE], settings->labels[AFTER] },
+		.has_gate = settings->has_gate,
+		.gate_percent = settings->gate_percent,
+		.has_colour = console_has_colour(STDOUT_FILENO),
+	};
+
+	TRY(comparison_build(&comparison, pairing, &settings->comparison));
+	if (settings->output)
+		TRY(draw(settings->output, pairing, &table));
+	if (settings->json)
+		diff_table_write_json(call->out, &table);
+	else
+		diff_table_write_text(call->out, &table);
+	return apply_gate(call, &table);
+}
+
+/* Options may stand between and after the recordings. As in perf, one name is AFTER. */
+static struct error *parse(struct invocation *call, struct settings *settings)
+{
+	struct arguments rest;
+
+	for (size_t count = 0;; count++) {
+		TRY(command_parse(call, settings, &rest));
+		if (!rest.count)
+			break;
+		if (count == SIDE_COUNT)
+			return error_remedy(
+				error_usage("diff takes two recordings, BEFORE and AFTER"),
+				"To compare several with several, name two folders");
+		if (count)
+			settings->labels[BEFORE] = settings->labels[AFTER];
+		settings->labels[AFTER] = rest.words[0];
+		call->words = rest.words + 1;
+	}
+	if (settings->output && !is_html(settings->output) && !ends_with(settings->output, ".svg"))
+		return error_remedy(
+			error_usage("cannot tell what to draw into %s", settings->output),
+			"End its name in .html or .svg");
+	return NULL;
+}
+
+static struct error *run(struct invocation *call)
+{
+	SCOPED(input_settings_free)
+	struct settings settings = {
+		.comparison = { .relative = call->as_perf, .limit_percent = DEFAULT_LIMIT_PERCENT },
+		.labels = { "perf.data.old", "perf.data" },
+	};
+	SCOPED(sides_free) struct sides sides = { 0 };
+
+	TRY(parse(call, &settings));
+	TRY(load(call, &settings, &sides));
+	return compare(call, &settings, &sides.pairing);
+}
+
+/* With or without its sign. */
+static struct error *parse_percent(const char *text, double *ret)
+{
+	SCOPED(memory_drop) char *number = strdup(text);
+
+	if (!number)
+		return error_no_memory();
+	if (ends_with(number, "%"))
+		number[strlen(number) - 1] = '\0';
+	return parse_double(number, ret);
+}
+
+static struct error *set_gate(void *settings, const char *text)
+{
+	((struct settings *)settings)->has_gate = true;
+	return parse_percent(text, &((struct settings *)settings)->gate_percent);
+}
+
+static struct error *set_limit(void *settings, const char *text)
+{
+	return parse_percent(text, &((struct settings *)settings)->comparison.limit_percent);
+}
+
+#define FIELD(name) .offset = offsetof(struct settings, name)
+
+static const struct option_spec options[] = {
+	{ OPTION_SWITCH, 0, "relative", NULL, "compare shares of each total, not amounts",
+	  FIELD(comparison.relative) },
+	{ OPTION_SWITCH, 0, "children", NULL, "count a function's callees with it",
+	  FIELD(comparison.children) },
+	{ OPTION_VALUE, 0, "percent-limit", "PERCENT",
+	  "leave out functions below this share on both sides (0.5)", .parse = set_limit },
+	{ OPTION_VALUE, 0, "fail-above", "PERCENT",
+	  "exit with 1 if a function or the total grew by more, and beyond noise",
+	  .parse = set_gate },
+	{ OPTION_SWITCH, 0, "json", NULL, "print JSON instead of the table", FIELD(json) },
+	{ OPTION_TEXT, 'o', "output", "FILE", "also draw a differential flame graph: .html or .svg",
+	  FIELD(output) },
+	{ OPTION_SWITCH, 'f', "force", NULL, "read a file that belongs to another user",
+	  FIELD(input.force) },
+	{ 0 },
+};
+
+/* In perf diff, -c and -C are not what they are in report. */
+static const struct option_spec perf_options[] = {
+	{ OPTION_TEXT, 'C', NULL, "LIST", "the same as --comms", FIELD(input.filter.comms) },
+	{ OPTION_ABSENT, 'c', "compute",
+	  .help = "The table has both the difference and the ratio" },
+	{ OPTION_ABSENT, 's', "sort",
+	  .help = "Functions are compared; --dsos and --comms narrow them" },
+	{ OPTION_ABSENT, 't', "field-separator", .help = "Use --json" },
+	{ OPTION_ABSENT, 'b', "baseline-only", .help = "The table marks functions as new or gone" },
+	{ OPTION_ABSENT, 'p', "period", .help = "Amounts are shown unless --relative is given" },
+	{ OPTION_ABSENT, 0, "percentage", .help = "Use --relative" },
+	{ 0 },
+};
+
+static const struct option_group groups[] = {
+	{ NULL, perf_options, 0 },
+	{ "Options", options, 0 },
+	{ "Filters, for both sides", filter_options, offsetof(struct settings, input) },
+	{ "Names", naming_options, offsetof(struct settings, input) },
+	{ 0 },
+};
+
+const struct command diff_command = {
+	.name = "diff",
+	.summary = "Compare two recordings, function by function",
+	.usage = "[OPTIONS] [BEFORE AFTER]",
+	.about = "Shows how the time of each function changed, and sets apart what sampling noise "
+		 "can\n"
+		 "explain. BEFORE and AFTER are recordings or folders of them: perf.data.old and\n"
+		 "perf.data by default.\n",
+	.examples = "  cprof diff\n"
+		    "  cprof diff -o change.html before.data after.data\n"
+		    "  cprof diff --fail-above 10 --json main.data branch.data\n",
+	.groups = groups,
+	.run = run,
+};

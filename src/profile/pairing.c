@@ -1,0 +1,210 @@
+#include "profile/pairing.h"
+
+#include "base/sink.h"
+#include "profile/clone_names.h"
+
+/* Kernel and user code share names such as memcpy, and nothing else. */
+struct paired_name {
+	const char *name;
+	u64 is_kernel; /* the key ends here */
+	u32 frame;
+};
+
+struct merger {
+	struct profile *profile;
+	const struct pairing_input *inputs;
+	ID_SET(struct paired_name) names;
+	struct sink name;
+
+	/* Of the side that is being merged, by its ids: */
+	enum side side;
+	u32_vec frame_of, stack_of;
+};
+
+static void merger_free(struct merger *merger)
+{
+	id_set_free(&merger->names);
+	sink_free(&merger->name);
+	vec_free(&merger->frame_of);
+	vec_free(&merger->stack_of);
+}
+
+void pairing_free(struct pairing *pairing)
+{
+	profile_destroy(STEAL(pairing->profile));
+	vec_free(&pairing->rows[BEFORE]);
+	vec_free(&pairing->rows[AFTER]);
+}
+
+static bool is_same_build(const struct profile_module *a, const struct profile_module *b)
+{
+	if (a->build_id.size || b->build_id.size)
+		return build_id_equal(&a->build_id, &b->build_id);
+	return a->identity.fingerprint.size &&
+	       build_id_equal(&a->identity.fingerprint, &b->identity.fingerprint);
+}
+
+/* The same build on the other side, or else a binary of the same name, or NULL. */
+static const struct profile_module *twin_of(const struct profile_module *module,
+					    const struct profile *other)
+{
+	const struct profile_module *namesake = NULL;
+
+	vec_for_each(candidate, &other->modules) {
+		if (is_same_build(module, candidate))
+			return candidate;
+		if (strcmp(module->name, candidate->name) == 0)
+			namesake = candidate;
+	}
+	return namesake;
+}
+
+/* The only program of `profile` that `other` lacks; NULL if there are none or several. */
+static const struct profile_module *sole_orphan(const struct profile *profile,
+						const struct profile *other)
+{
+	const struct profile_module *orphan = NULL;
+
+	vec_for_each(module, &profile->modules) {
+		if (module->kind != MODULE_FILE || strstr(module->name, ".so") ||
+		    twin_of(module, other))
+			continue;
+		if (orphan)
+			return NULL;
+		orphan = module;
+	}
+	return orphan;
+}
+
+/*
+ * Unnamed code goes by its binary and its offset. Offsets mean nothing across builds, so there all
+ * of a binary's unnamed code is one function. Both sides use the binary's later name.
+ */
+static void write_unnamed(struct merger *merger, const struct profile_function *function)
+{
+	const struct profile *own = merger->inputs[merger->side].profile;
+	const struct profile *other = merger->inputs[!merger->side].profile;
+	const struct profile_module *module = &own->modules.items[function->module];
+	const struct profile_module *twin = twin_of(module, other);
+	const char *offset = strrchr(function->name, '+'), *name;
+
+	if (!twin && module == sole_orphan(own, other))
+		twin = sole_orphan(other, own);
+	name = twin && merger->side == BEFORE ? twin->name : module->name;
+	if (module->kind != MODULE_FILE)
+		sink_string(&merger->name, function->name);
+	else if (twin && is_same_build(module, twin) && offset && starts_with(offset, "+0x"))
+		sink_printf(&merger->name, "%s%s", name, offset);
+	else
+		sink_printf(&merger->name, "[%s]", name);
+}
+
+static struct error *add_function(struct merger *merger, struct profile_function function, u32 *ret)
+{
+	const struct profile *from = merger->inputs[merger->side].profile;
+	struct profile_frame frame = { 0 };
+
+	function.flags &= ~FUNCTION_INLINED;
+	TRY(profile_add_module(merger->profile, from->modules.items[function.module],
+			       &function.module));
+	TRY(profile_add_function(merger->profile, function, &frame.function));
+	return profile_add_frame(merger->profile, frame, ret);
+}
+
+/* Gives the one frame of the paired function. */
+static struct error *pair_function(struct merger *merger, struct profile_function function,
+				   u32 *ret)
+{
+	struct paired_name key = { .is_kernel = module_is_kernel(function.kind), .frame = NO_ID };
+	u32 id;
+
+	merger->name.size = 0;
+	if (function.flags & FUNCTION_UNNAMED)
+		write_unnamed(merger, &function);
+	else
+		sink_write(&merger->name, function.name, clone_stem_length(function.name));
+	TRY(string_pool_add(&merger->profile->strings, sink_text(&merger->name), &key.name));
+	TRY(sink_flush(&merger->name));
+	TRY(id_set_add_keyed(&merger->names, &key, offsetof(struct paired_name, frame), &id));
+	function.name = key.name;
+	if (merger->names.items[id].frame == NO_ID)
+		TRY(add_function(merger, function, &merger->names.items[id].frame));
+	*ret = merger->names.items[id].frame;
+	return NULL;
+}
+
+/* f calling f.part.0 is no recursion, nor is unnamed code calling more of the same. */
+static bool continues_caller(const struct merger *merger, u32 stack)
+{
+	const struct profile *from = merger->inputs[merger->side].profile;
+	u32 parent = from->stacks.items[stack].parent, caller, callee;
+
+	if (parent == EMPTY_STACK)
+		return false;
+	caller = profile_leaf_function(from, parent);
+	callee = profile_leaf_function(from, stack);
+	return merger->frame_of.items[caller] == merger->frame_of.items[callee] &&
+	       (from->functions.items[caller].name != from->functions.items[callee].name ||
+		(from->functions.items[callee].flags & FUNCTION_UNNAMED));
+}
+
+static struct error *pair_stacks(struct merger *merger)
+{
+	const struct profile *from = merger->inputs[merger->side].profile;
+
+	merger->frame_of.count = merger->stack_of.count = 0;
+	TRY(vec_extend_to(&merger->frame_of, from->functions.count));
+	TRY(vec_extend_to(&merger->stack_of, from->stacks.count));
+	for (u32 id = 0; id < from->functions.count; id++)
+		TRY(pair_function(merger, from->functions.items[id], &merger->frame_of.items[id]));
+	for (u32 id = EMPTY_STACK + 1; id < from->stacks.count; id++) {
+		u32 *paired = &merger->stack_of.items[id];
+
+		*paired = merger->stack_of.items[from->stacks.items[id].parent];
+		if (!continues_caller(merger, id))
+			TRY(profile_add_stack(
+				merger->profile, *paired,
+				merger->frame_of.items[profile_leaf_function(from, id)], paired));
+	}
+	return NULL;
+}
+
+static struct error *merge_side(struct merger *merger, enum side side, u32_vec *ret)
+{
+	const struct pairing_input *input = &merger->inputs[side];
+	const struct profile_thread thread = { .comm = side == BEFORE ? "before" : "after" };
+	const u32 first_row = merger->profile->rows.count;
+	u32 thread_id, id;
+
+	merger->side = side;
+	TRY(profile_add_thread(merger->profile, thread, &thread_id));
+	TRY(pair_stacks(merger));
+	vec_for_each(from, &input->profile->rows) {
+		struct profile_row row = *from;
+
+		if (row.event != input->event)
+			continue;
+		row.event = 0;
+		row.thread = thread_id;
+		row.stack = merger->stack_of.items[row.stack];
+		TRY(profile_add_row(merger->profile, row, &id));
+	}
+	for (id = first_row; id < merger->profile->rows.count; id++)
+		TRY(vec_push(ret, id));
+	return NULL;
+}
+
+struct error *pairing_build(struct pairing *pairing, const struct pairing_input inputs[SIDE_COUNT])
+{
+	const struct profile *after = inputs[AFTER].profile;
+	SCOPED(merger_free) struct merger merger = { .inputs = inputs };
+	u32 event;
+
+	TRY(profile_create(&after->options, &pairing->profile));
+	merger.profile = pairing->profile;
+	TRY(profile_add_event(merger.profile, after->events.items[inputs[AFTER].event], &event));
+	/* The later side goes first, so that functions are shown in the binary that has them now.
+	 */
+	TRY(merge_side(&merger, AFTER, &pairing->rows[AFTER]));
+	return merge_side(&merger, BEFORE, &pairing->rows[BEFORE]);
+}
