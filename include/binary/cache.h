@@ -29,6 +29,16 @@ bool cache_has(const struct build_id *id);
  */
 MUST_CHECK struct error *cache_keep_file(int fd, const char *path, const struct build_id *id,
 					 const atomic_bool *cancel);
+
+/*
+ * Keeps the separate debug file of a binary that was kept, as found under the target's root; or
+ * under ours if `root_fd` is negative. What this machine's packages installed is left where it is.
+ * The files are mapped, so see object_guard_against_truncation.
+ */
+MUST_CHECK struct error *cache_keep_debug_file(int fd, int root_fd, const char *path,
+					       const struct build_id *id,
+					       const atomic_bool *cancel);
+
 MUST_CHECK struct error *cache_keep_vdso(const void *image, size_t size, const struct build_id *id);
 
 /* Keeps /proc/kallsyms under the running kernel's build id, unless it is there or hidden. */

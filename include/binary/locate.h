@@ -7,6 +7,8 @@
 #include "binary/elf_file.h"
 #include "binary/object.h"
 
+#define DEBUG_ROOT "/usr/lib/debug"
+
 /* Any ELF file at `path`, taken inside the folder `root` unless that is NULL. */
 MUST_CHECK struct error *locate_file(const char *root, const char *path, struct elf_file **ret);
 

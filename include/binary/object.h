@@ -56,7 +56,8 @@ MUST_CHECK struct error *object_status(struct object *object, struct object_stat
 MUST_CHECK struct error *object_cfi(struct object *object, u64 file_offset,
 				    const struct cfi_row **ret);
 
-/* True in the code at the ELF entry point, which ends a stack even where no row says so. */
+/* True in the code at the ELF entry point, which ends a stack even where no row says so.
+ * Close to that point it needs the symbols, and so may wait for them. */
 MUST_CHECK struct error *object_is_entry(struct object *object, u64 file_offset, bool *ret);
 
 MUST_CHECK struct error *object_symbol(struct object *object, u64 file_offset, struct symbol *ret);

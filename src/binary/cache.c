@@ -5,6 +5,7 @@
 #include "binary/cache_layout.h"
 #include "binary/kallsyms.h"
 #include "binary/kernel.h"
+#include "binary/locate.h"
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
@@ -219,16 +220,57 @@ struct error *cache_keep_file(int fd, const char *path, const struct build_id *i
 	return output_file_commit(&copy);
 }
 
-struct error *cache_keep_vdso(const void *image, size_t size, const struct build_id *id)
+static bool is_installed_here(const struct elf_file *file)
+{
+	struct stat status;
+
+	return starts_with(file->path, DEBUG_ROOT "/") && stat(file->path, &status) == 0 &&
+	       status.st_dev == file->status.st_dev && status.st_ino == file->status.st_ino;
+}
+
+static struct error *keep_bytes(struct bytes bytes, const struct build_id *id, const char *path,
+				const char *name, const atomic_bool *cancel)
 {
 	SCOPED(output_file_close) struct output_file copy = { 0 };
-	int errnum;
 
+	TRY(open_kept(&copy, id, path, name));
+	for (size_t at = 0; at < bytes.size; at += COPY_STEP) {
+		int errnum =
+			file_write_all(copy.fd, bytes.data + at, MIN(COPY_STEP, bytes.size - at));
+
+		if (errnum)
+			return error_os(errnum, "cannot write %s", copy.path);
+		if (is_cancelled(cancel))
+			return NULL;
+	}
+	return output_file_commit(&copy);
+}
+
+struct error *cache_keep_debug_file(int fd, int root_fd, const char *path,
+				    const struct build_id *id, const atomic_bool *cancel)
+{
+	SCOPED(elf_file_drop) struct elf_file *binary = NULL;
+	SCOPED(elf_file_drop) struct elf_file *debug = NULL;
+	char root[PATH_MAX];
+	struct binary_search search = { .symfs = root_fd < 0 ? NULL : root };
+
+	if (kept_size(id, "elf") <= 0 || kept_size(id, "debug") > 0)
+		return NULL;
+	TRY(elf_file_map(fd, path, &binary));
+	if (!binary || elf_file_section(binary, ".debug_info"))
+		return NULL;
+	path_format(root, "/proc/self/fd/%d", root_fd);
+	TRY(locate_debug_file(binary, path, &search, &debug));
+	if (!debug || is_installed_here(debug))
+		return NULL;
+	return keep_bytes(debug->bytes, id, path, "debug", cancel);
+}
+
+struct error *cache_keep_vdso(const void *image, size_t size, const struct build_id *id)
+{
 	if (!id->size || cache_has(id))
 		return NULL;
-	TRY(open_kept(&copy, id, "[vdso]", "vdso"));
-	errnum = file_write_all(copy.fd, image, size);
-	return errnum ? error_os(errnum, "cannot write %s", copy.path) : output_file_commit(&copy);
+	return keep_bytes((struct bytes){ image, size }, id, "[vdso]", "vdso", NULL);
 }
 
 struct error *cache_keep_kallsyms(const atomic_bool *cancel)

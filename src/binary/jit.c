@@ -165,11 +165,10 @@ static void remove_line_bias(const char *name, struct line *lines, u32 count)
 
 	for (size_t i = 0; i < ARRAY_COUNT(v8_prefixes); i++)
 		is_v8 |= starts_with(name, v8_prefixes[i]);
-	for (u32 i = 0; is_v8 && lines[count - 1].offset >= V8_LINE_BIAS && i < count; i++) {
-		if (i == 0 && lines[0].offset < V8_LINE_BIAS)
-			return;
-		lines[i].offset -= MIN(lines[i].offset, V8_LINE_BIAS);
-	}
+	if (!is_v8 || lines[0].offset < V8_LINE_BIAS)
+		return;
+	for (u32 i = 0; i < count; i++)
+		lines[i].offset -= V8_LINE_BIAS;
 }
 
 static struct error *attach_lines(struct jit *jit, const struct dump_reader *reader,

@@ -203,15 +203,15 @@ static struct error *try_vmlinux(struct kernel *kernel, const char *root, const 
 static struct error *try_installed_vmlinux(struct kernel *kernel, const char *root)
 {
 	static const char *const places[][2] = {
-		{ "/usr/lib/debug/boot/vmlinux-", "" },
-		{ "/usr/lib/debug/lib/modules/", "/vmlinux" },
+		{ DEBUG_ROOT "/boot/vmlinux-", "" },
+		{ DEBUG_ROOT "/lib/modules/", "/vmlinux" },
 		{ "/lib/modules/", "/build/vmlinux" },
 		{ "/boot/vmlinux-", "" },
 	};
 	struct build_id_text hex = build_id_text(&kernel->identity.build_id);
 	char path[PATH_MAX];
 
-	path_format(path, "/usr/lib/debug/.build-id/%.2s/%s.debug", hex.text, hex.text + 2);
+	path_format(path, DEBUG_ROOT "/.build-id/%.2s/%s.debug", hex.text, hex.text + 2);
 	TRY(try_vmlinux(kernel, root, path));
 	for (size_t i = 0; kernel->identity.release && i < ARRAY_COUNT(places); i++) {
 		if (path_format(path, "%s%s%s", places[i][0], kernel->identity.release,

@@ -7,8 +7,6 @@
 #include <limits.h>
 #include <zlib.h>
 
-#define DEBUG_ROOT "/usr/lib/debug"
-
 struct hunt {
 	const struct binary_search *search;
 	struct build_id id;
@@ -141,6 +139,9 @@ static struct error *hunt_debug_file(struct hunt *hunt, const struct elf_file *b
 		TRY(try_path(hunt, path));
 	hunt->stale[0] = '\0';
 	TRY(try_build_id(hunt));
+	/* That is how the cache holds the two files of a build that has no id. */
+	if (!hunt->id.size && strcmp(path_base(binary->path), "elf") == 0)
+		TRY(try_beside(hunt, "", binary->path, "debug"));
 	if (link[0])
 		TRY(try_link(hunt, path, link));
 	if (hunt->id.size && path_format(usual, "%s.debug", path_base(path)) &&
