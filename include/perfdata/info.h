@@ -34,8 +34,9 @@ struct pmu_name {
 };
 
 enum recording_flags {
-	RECORDING_WALL = 1 << 0,   /* switches were recorded in order to show waiting time */
-	RECORDING_PACKED = 1 << 1, /* stacks are unwound, and the names are inside */
+	RECORDING_WALL = 1 << 0,       /* switches were recorded in order to show waiting time */
+	RECORDING_PACKED = 1 << 1,     /* stacks are unwound, and the names are inside */
+	RECORDING_INCOMPLETE = 1 << 2, /* made from a file that was cut or unfinished */
 };
 
 struct recording_info {
@@ -88,6 +89,9 @@ MUST_CHECK struct error *info_set_text(struct recording_info *info, const char *
 
 /* A deep copy into an empty `to`. */
 MUST_CHECK struct error *info_copy(struct recording_info *to, const struct recording_info *from);
+
+/* True if samples carry the addresses of data, so that maps of data matter. */
+bool info_has_data_addresses(const struct recording_info *info);
 
 /* An event that takes no samples, and only carries maps and names. */
 bool event_is_dummy(const struct event_info *event);

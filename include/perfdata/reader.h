@@ -31,6 +31,8 @@ enum reader_item_kind {
 struct reader_item {
 	enum reader_item_kind kind;
 	struct chunk *chunk;
+	const u8 *bytes; /* of a record; NULL if they are swapped, or lack a deferred call chain */
+	size_t size;
 	struct build_id fingerprint; /* of an MMAP2's file */
 	union {
 		struct record record;
@@ -50,7 +52,7 @@ struct reader_file {
 	u64 modified_at_ns;
 	struct file_section data;
 	bool is_pipe_format, is_live, swap;
-	bool is_incomplete; /* cut or unfinished, and the user has been told */
+	bool is_incomplete; /* cut or unfinished; of a pipe, known only at its end */
 };
 
 struct reader;

@@ -45,9 +45,10 @@ void name_reader_resolve(const struct name_reader *reader, const struct chain_ad
 
 void name_reader_free(struct name_reader *reader);
 
-/* Set `stacks`; the rest starts as zeros. */
+/* Set the first two fields; the rest starts as zeros. */
 struct name_writer {
 	struct stacks *stacks;
+	enum naming naming;
 	struct sink out; /* definitions that are not yet in the file */
 	struct string_pool strings;
 	struct table modules; /* their numbers in the file plus one, by address */
@@ -63,6 +64,9 @@ struct name_writer {
 MUST_CHECK struct error *name_writer_bind(struct name_writer *writer,
 					  const struct chain_address *address, u32 location,
 					  bool *is_rebound);
+
+/* Counts as a change of meaning. */
+void name_writer_unbind_all(struct name_writer *writer);
 
 void name_writer_free(struct name_writer *writer);
 

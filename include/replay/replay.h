@@ -65,7 +65,8 @@ MUST_CHECK struct error *replay_take_damage(struct replay *replay);
 MUST_CHECK struct error *replay_locate(struct replay *replay, u64 runtime_addr, u32 *ret);
 
 /* Replaces `ret` by the run-time addresses of the current sample's stack, from the leaf. */
-MUST_CHECK struct error *replay_addresses(const struct replay *replay, u64_vec *ret);
+MUST_CHECK struct error *replay_addresses(const struct replay *replay, u64_vec *ret,
+					  size_t *kernel_frames);
 
 /*
  * Drops all stacks but keeps the locations, so that a long run's memory stays flat. Earlier stack

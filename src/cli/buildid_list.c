@@ -2,6 +2,7 @@
 #include "binary/cache.h"
 #include "cli/input.h"
 #include "output/describe.h"
+#include <elf.h>
 
 struct settings {
 	struct input_settings input;
@@ -13,9 +14,11 @@ static struct error *print_if_binary(const char *path, struct sink *out, bool *r
 {
 	SCOPED(fd_drop) int fd = -1;
 	struct file_identity identity = { 0 };
+	char magic[SELFMAG];
 
 	TRY(error_forgive(file_open_regular(path, &fd)));
-	if (fd >= 0)
+	if (fd >= 0 && file_read_at(fd, magic, SELFMAG, 0) == SELFMAG &&
+	    memcmp(magic, ELFMAG, SELFMAG) == 0)
 		TRY(error_forgive(cache_identify(fd, &identity)));
 	*ret = identity.id.size;
 	if (identity.is_fingerprint)

@@ -115,6 +115,14 @@ struct error *info_copy(struct recording_info *to, const struct recording_info *
 	return copy_lists(to, from);
 }
 
+/* perf asks for addresses whenever it copies stacks, but a clock's samples have none. */
+bool info_has_data_addresses(const struct recording_info *info)
+{
+	const struct event_info *first = info->events.items[0];
+
+	return (first->attr.sample_type & PERF_SAMPLE_ADDR) && !event_is_clock(first);
+}
+
 bool event_is_dummy(const struct event_info *event)
 {
 	return event->attr.type == PERF_TYPE_SOFTWARE && event->attr.config == PERF_COUNT_SW_DUMMY;

@@ -30,6 +30,7 @@ struct reader {
 	u64 records_read;
 
 	bool is_settled; /* the description is complete */
+	bool is_unfinished;
 	bool should_pause;
 	bool has_ended;
 	struct error *damage;
@@ -44,7 +45,7 @@ static void warn_of_ending(struct reader *reader)
 		is_cut |= stream_end(lane->stream) == STREAM_CUT;
 	if (end == STREAM_ENDS_IN_TEXT)
 		notes_warn(reader->notes, "%s ends in stray text, which was skipped", reader->name);
-	if (reader->file.is_incomplete)
+	if (reader->is_unfinished)
 		notes_warn(reader->notes,
 			   "%s is unfinished (its recorder was killed, or still runs); "
 			   "every whole record was read",
@@ -128,7 +129,7 @@ static struct error *accept_private(struct reader *reader, const struct stream_r
 	/* cprof writes the features last, and whole records may follow the last checkpoint. */
 	if (private.kind == PRIVATE_RECORDING && !reader->source.is_pipe_format &&
 	    !reader->layout.is_finished) {
-		reader->file.is_incomplete = true;
+		reader->is_unfinished = true;
 		stream_read_on(lanes_current(&reader->lanes)->stream);
 	}
 	return hold(reader, record, 0);
@@ -217,7 +218,7 @@ static struct error *open_lanes(struct reader *reader)
 		else
 			options.unvouched_from = options.begin;
 		reader->file.data = *data;
-		reader->file.is_incomplete = !data->size;
+		reader->is_unfinished = !data->size;
 	}
 	return lanes_open(&reader->lanes, source, &options);
 }
@@ -230,6 +231,7 @@ static struct error *read_description(struct reader *reader)
 	       reader->pool.bytes_in_use < ORDER_MAX_BYTES)
 		TRY(advance(reader));
 	reader->is_settled = true;
+	reader->file.is_incomplete |= reader->is_unfinished || reader->layout.is_cut;
 	if (!reader->info.events.count)
 		return error_first(STEAL(reader->damage), error_corrupt("it describes no events"));
 	return metadata_name_events(&reader->info);
@@ -321,6 +323,8 @@ static struct error *deliver(struct reader *reader, const struct held_record *he
 		return deferred_hold(&reader->deferred, &reader->pool, record, held->bytes,
 				     HEADER_SIZE + body.size);
 	ret->kind = ITEM_RECORD;
+	ret->bytes = body.swap ? NULL : held->bytes;
+	ret->size = HEADER_SIZE + body.size;
 	ret->fingerprint = held->fingerprint;
 	return NULL;
 }
@@ -332,6 +336,7 @@ static void deliver_completed(struct reader *reader, const struct whole_sample *
 	if (!record_decode(&reader->info, sample->chunk->bytes, reader->source.swap, &ret->record))
 		return;
 	ret->record.sample.callchain = sample->callchain;
+	ret->bytes = NULL;
 	ret->kind = ITEM_RECORD;
 }
 

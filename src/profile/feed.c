@@ -249,6 +249,7 @@ struct error *profile_add_recording(struct profile *profile, struct replay *repl
 			TRY(feed_add(feed, &step.sample));
 	} while (step.kind != REPLAY_END);
 	profile->sources.items[feed->source].is_incomplete =
-		reader_file(replay_reader(replay))->is_incomplete;
+		reader_file(replay_reader(replay))->is_incomplete ||
+		(replay_info(replay)->flags & RECORDING_INCOMPLETE);
 	return feed_flush(feed);
 }

@@ -83,8 +83,8 @@ static struct finder finder_for(const struct batch_item *item, const struct modu
 		.jit_time_ns = has_jit_clock ? record->origin.time_ns : JIT_ANY_TIME,
 	};
 
-	/* A packed recording names its addresses itself, and a guest's are not in our maps. */
-	if (is_guest || (modules->info->flags & RECORDING_PACKED))
+	/* A guest's addresses are not in our maps. */
+	if (is_guest)
 		finder.space = NULL;
 	return finder;
 }
@@ -258,6 +258,9 @@ struct error *batch_walk(struct batch *batch, const struct modules *modules,
 			continue;
 		walk.kernel = finder_for(item, modules, true);
 		walk.user = finder_for(item, modules, false);
+		/* A packed recording names its addresses itself. */
+		if (modules->info->flags & RECORDING_PACKED)
+			walk.kernel.space = walk.user.space = NULL;
 		TRY(walk_sample(&walk, unwinder));
 	}
 	return NULL;

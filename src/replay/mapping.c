@@ -61,14 +61,6 @@ static bool has_jitdump(const struct space *space, const char *path)
 	return known && strcmp(known, path) == 0;
 }
 
-/* perf asks for addresses whenever it copies stacks, but a clock's samples have none. */
-static bool wants_data_maps(const struct recording_info *info)
-{
-	const struct event_info *first = info->events.items[0];
-
-	return (first->attr.sample_type & PERF_SAMPLE_ADDR) && !event_is_clock(first);
-}
-
 struct error *mapping_add_user(struct tasks *tasks, struct space **space,
 			       const struct record *record, const struct build_id *fingerprint)
 {
@@ -81,7 +73,7 @@ struct error *mapping_add_user(struct tasks *tasks, struct space **space,
 			       ? NULL
 			       : renew_jit(tasks, space, record->pid, from->path);
 	/* Maps of data matter only to samples that carry a data address. */
-	if (is_data && !wants_data_maps(tasks->modules->info))
+	if (is_data && !info_has_data_addresses(tasks->modules->info))
 		return NULL;
 	map.is_data = is_data;
 	if (!is_data && is_anonymous(from, fingerprint)) {

@@ -98,7 +98,7 @@ struct error *name_writer_bind(struct name_writer *writer, const struct chain_ad
 	*is_rebound |= writer->bindings.items[id].location != NO_ID;
 	writer->bindings.items[id].location = location;
 
-	TRY(stacks_name(writer->stacks, location, NAMING_LINES, &named));
+	TRY(stacks_name(writer->stacks, location, writer->naming, &named));
 	TRY(vec_extend_to(&writer->locations, location + 1));
 	if (!writer->locations.items[location]) {
 		TRY(define_location(writer, named));
@@ -109,4 +109,10 @@ struct error *name_writer_bind(struct name_writer *writer, const struct chain_ad
 	sink_varint(&writer->out, address->addr - named->offset);
 	sink_varint(&writer->out, writer->location_count - writer->locations.items[location]);
 	return sink_flush(&writer->out);
+}
+
+void name_writer_unbind_all(struct name_writer *writer)
+{
+	id_set_free(&writer->bindings);
+	sink_varint(&writer->out, NAME_UNBIND_ALL);
 }

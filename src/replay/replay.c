@@ -409,12 +409,13 @@ struct error *replay_locate(struct replay *replay, u64 runtime_addr, u32 *ret)
 	return stacks_locate(&replay->stacks, &frame, ret);
 }
 
-struct error *replay_addresses(const struct replay *replay, u64_vec *ret)
+struct error *replay_addresses(const struct replay *replay, u64_vec *ret, size_t *kernel_frames)
 {
 	const struct frame *kernel = replay->batch->frames.items + replay->item->first_frame;
 	const struct trail *trail = replay->history.trail;
 
 	ret->count = 0;
+	*kernel_frames = replay->item->kernel_frames;
 	for (size_t i = 0; i < replay->item->kernel_frames; i++)
 		TRY(vec_push(ret, kernel[i].runtime_addr));
 	for (size_t i = trail->frames.count; i-- > 0;)
