@@ -1,0 +1,81 @@
+// Small helpers for the document. The target's text only ever enters it through textContent.
+
+/**
+ * @template {HTMLElement} T
+ * @param {string} id
+ * @param {new () => T} type
+ */
+export function find(id, type) {
+  const found = document.getElementById(id);
+  if (!(found instanceof type)) throw new Error(`the page lacks #${id}`);
+  return found;
+}
+
+/** @param {string} id */
+export function part(id) {
+  return find(id, HTMLElement);
+}
+
+/**
+ * @template {keyof HTMLElementTagNameMap} Tag
+ * @param {Tag} tag
+ */
+export function make(tag, text = "", className = "") {
+  const element = document.createElement(tag);
+  element.textContent = text;
+  if (className) element.className = className;
+  return element;
+}
+
+/** @param {string} name a custom property of the style sheet */
+export function styleValue(name) {
+  return getComputedStyle(document.documentElement).getPropertyValue(name);
+}
+
+/**
+ * Clears a canvas and fits it to its size on the screen. Drawing is then in CSS pixels.
+ * @param {HTMLCanvasElement} canvas
+ */
+export function freshContext(canvas) {
+  const context = canvas.getContext("2d");
+  if (!context) throw new Error("the browser cannot draw");
+  canvas.width = Math.round(canvas.clientWidth * devicePixelRatio);
+  canvas.height = Math.round(canvas.clientHeight * devicePixelRatio);
+  context.scale(devicePixelRatio, devicePixelRatio);
+  return context;
+}
+
+/**
+ * Wraps `action` so that many calls run it once, before the next frame.
+ * @param {() => void} action
+ */
+export function oncePerFrame(action) {
+  let isPending = false;
+  return () => {
+    if (isPending) return;
+    isPending = true;
+    requestAnimationFrame(() => {
+      isPending = false;
+      action();
+    });
+  };
+}
+
+/**
+ * Runs actions by the name of the key, and leaves the browser's own shortcuts alone.
+ * @param {HTMLElement} target
+ * @param {Record<string, () => void>} actions
+ */
+export function onKeys(target, actions) {
+  target.addEventListener("keydown", (event) => {
+    const isShortcut = event.ctrlKey || event.metaKey || event.altKey;
+    const isTyping =
+      event.target !== target &&
+      event.target instanceof Element &&
+      event.target.closest("input, select, dialog");
+    if (isShortcut || isTyping || !Object.hasOwn(actions, event.key)) return;
+    event.preventDefault();
+    event.stopPropagation();
+    actions[event.key]();
+  });
+}

@@ -1,0 +1,39 @@
+// Which names, and so which stacks, match the search.
+import { data, endOf } from "./data.js";
+
+export class Search {
+  /** @param {string} text */
+  constructor(text) {
+    this.isActive = text !== "";
+    /** True if the text is no regular expression, as in "operator(", and is taken as it stands. */
+    this.isLiteral = false;
+    const pattern = this.compile(text);
+    /** By label. Label 0 is the root of all, which is not the target's. */
+    this.matches = data.labels.name.map(
+      (name, label) => this.isActive && label > 0 && pattern.test(name),
+    );
+    /** By node: 1 if its path holds a match. */
+    this.covers = new Uint8Array(this.isActive ? data.nodes.count : 0);
+    for (let node = 0; node < this.covers.length; node++) {
+      if (!this.matches[data.nodes.label[node]]) continue;
+      this.covers.fill(1, node, endOf[node]);
+      node = endOf[node] - 1;
+    }
+  }
+
+  /** @param {string} text */
+  compile(text) {
+    const flags = text === text.toLowerCase() ? "i" : "";
+    try {
+      return new RegExp(text, flags);
+    } catch {
+      this.isLiteral = true;
+      return new RegExp(text.replace(/[^\w\s]/g, "\\$&"), flags);
+    }
+  }
+
+  /** @param {import("./sums.js").Sums} sums */
+  amountIn(sums) {
+    return sums.totalsBy((node) => (this.covers[node] ? 0 : -1)).get(0);
+  }
+}

@@ -1,0 +1,127 @@
+// The weights of the call paths, under the filters on view.
+import { data, endOf, isDiff } from "./data.js";
+import { state } from "./state.js";
+
+/**
+ * Three channels of weight, then SAMPLES and WIDTH.
+ * @typedef {number[]} Amount
+ */
+
+export const BEFORE = 0;
+export const AFTER = 1;
+export const SAMPLES = 3;
+/** All the weight; in a comparison, that of each path's larger side. */
+export const WIDTH = 4;
+const FIELDS = 5;
+
+/** @type {Map<string, number[]>} */
+const CHANNELS_OF_FILTER = new Map([
+  ["on", [0]],
+  ["off", [1, 2]],
+  ["blocked", [1]],
+  ["preempted", [2]],
+]);
+
+/** @returns {Amount} */
+export function noAmount() {
+  return [0, 0, 0, 0, 0];
+}
+
+/** The slots on view, of which the second is not included. */
+export function slotRange() {
+  const [from, to] = state.range.split("-").map(Number);
+  const isValid = Number.isInteger(from) && Number.isInteger(to) && from < to;
+  return isValid ? [from, Math.min(to, data.slotCount)] : [0, data.slotCount];
+}
+
+/** A test of cells against all the filters but the range. */
+export function cellFilter() {
+  const { cells, threads } = data;
+  const channels = CHANNELS_OF_FILTER.get(state.cpu) ?? [0, 1, 2];
+  const keepsThread = threads.name.map((name, thread) =>
+    ["", `name:${name}`, `tid:${threads.tid[thread]}`].includes(state.thread),
+  );
+  return (/** @type {number} */ cell) =>
+    keepsThread[cells.thread[cell]] && channels.includes(cells.channel[cell]);
+}
+
+/** Running totals over the nodes, so that the amount of any subtree is one subtraction. */
+export class Sums {
+  constructor() {
+    this.totals = new Float64Array((data.nodes.count + 1) * FIELDS);
+    this.addCells();
+    this.accumulate();
+    this.whole = this.total(0);
+  }
+
+  addCells() {
+    const { cells } = data;
+    const [from, to] = slotRange();
+    const keeps = cellFilter();
+    for (let cell = 0; cell < cells.count; cell++) {
+      const slot = cells.slot[cell];
+      const overlap = Math.min(to, slot + cells.length[cell]) - Math.max(from, slot);
+      if (overlap <= 0 || !keeps(cell)) continue;
+      const at = (cells.node[cell] + 1) * FIELDS;
+      this.totals[at + cells.channel[cell]] += Math.round(
+        (cells.weight[cell] * overlap) / cells.length[cell],
+      );
+      this.totals[at + SAMPLES] += cells.samples[cell];
+    }
+  }
+
+  accumulate() {
+    const { totals } = this;
+    for (let at = FIELDS; at < totals.length; at += FIELDS) {
+      totals[at + WIDTH] = isDiff
+        ? Math.max(totals[at + BEFORE], totals[at + AFTER])
+        : totals[at] + totals[at + 1] + totals[at + 2];
+      for (let field = at; field < at + FIELDS; field++) totals[field] += totals[field - FIELDS];
+    }
+  }
+
+  /**
+   * Adds the nodes from `first` up to `end` to an amount.
+   * @param {Amount} amount
+   * @param {number} first
+   * @param {number} end
+   */
+  add(amount, first, end) {
+    for (let field = 0; field < FIELDS; field++) {
+      amount[field] += this.totals[end * FIELDS + field] - this.totals[first * FIELDS + field];
+    }
+    return amount;
+  }
+
+  /**
+   * @param {number} first
+   * @param {number} end
+   */
+  isEmpty(first, end) {
+    return this.totals[end * FIELDS + WIDTH] === this.totals[first * FIELDS + WIDTH];
+  }
+
+  /** @param {number} node */
+  total(node) {
+    return this.add(noAmount(), node, endOf[node]);
+  }
+
+  /**
+   * Sums subtrees by a key of their top node. One that lies within another of its key is left out,
+   * so recursion counts once.
+   *
+   * @param {(node: number) => number} keyOf a label, or -1 to skip the node
+   */
+  totalsBy(keyOf) {
+    /** @type {Map<number, Amount>} */
+    const amounts = new Map();
+    const countedUpTo = new Int32Array(data.labels.count);
+    for (let node = 1; node < data.nodes.count; node++) {
+      const key = keyOf(node);
+      if (key < 0 || node < countedUpTo[key] || this.isEmpty(node, endOf[node])) continue;
+      countedUpTo[key] = endOf[node];
+      amounts.set(key, this.add(amounts.get(key) ?? noAmount(), node, endOf[node]));
+    }
+    return amounts;
+  }
+}
