@@ -8,6 +8,17 @@
 #define MAX_STACK_COPY 65528
 #define FREQUENCY_MAX UINT64_MAX /* whatever the kernel allows */
 
+/* The registers that go with a stack copy, in the kernel's numbering. */
+#if defined(__x86_64__)
+#define USER_REGISTERS 0xff0fff
+#elif defined(__i386__)
+#define USER_REGISTERS 0xfff
+#elif defined(__aarch64__)
+#define USER_REGISTERS 0x1ffffffff
+#else
+#define USER_REGISTERS 0
+#endif
+
 enum stack_mode {
 	STACKS_DEFAULT,
 	STACKS_NONE,
@@ -56,4 +67,6 @@ void sampling_fit_ring(struct sampling *sampling, u64 ring_size, struct notes *n
 /* Completes the events' attrs. */
 void sampling_configure(struct sampling *sampling, const struct target *target);
 
+enum stack_mode sampling_stacks_of(const struct sampling *sampling, const struct event *event);
+u32 sampling_copy_size(const struct sampling *sampling, const struct event *event);
 enum ring_kind sampling_ring_of(const struct sampling *sampling, const struct event *event);

@@ -15,7 +15,7 @@ struct scribe_options {
 	struct readers *readers;
 	u32 reader_count;
 	struct keeper *keeper; /* or NULL */
-	bool keeps_kallsyms;
+	bool keeps_kallsyms, removes_passers;
 };
 
 struct scribe;

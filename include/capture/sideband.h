@@ -18,16 +18,19 @@ struct sideband {
 	bool has_news; /* a file was mapped that may have to be opened before its process ends */
 	u32 seen[SIDEBAND_SEEN_SLOTS];
 	u64 forget_at_ns;
+	u64 pause_ns, fullest_bytes; /* of any ring, since the last look */
 	_Alignas(u64) u8 scratch[RING_SCRATCH_SIZE];
 };
 
-/* Returns whether there was anything. */
-bool sideband_gather(struct sideband *sideband, u64 now_ns);
+void sideband_gather(struct sideband *sideband, u64 now_ns);
 
 /* Moves what was gathered into a batch that has no sideband yet. */
 MUST_CHECK struct error *sideband_hand_over(struct sideband *sideband, struct batch *batch);
 
-/* How long the rings can be left alone without a risk that they overflow. */
-u64 sideband_patience_ns(const struct sideband *sideband);
+/*
+ * Processes can come by the thousand a second, so after a gathering the rings are left alone for a
+ * while. Returns until when, or 0 if they have been quiet and should be polled.
+ */
+u64 sideband_next_look(struct sideband *sideband, u64 now_ns);
 
 void sideband_free(struct sideband *sideband);

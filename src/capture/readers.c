@@ -14,7 +14,6 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#define SHORTEST_PAUSE_NS NS_PER_MS
 #define TIME_SLICE_NS (500 * NS_PER_US)
 
 struct reader {
@@ -29,10 +28,7 @@ struct reader {
 	struct batch *batch;
 	u64 submit_at_ns;
 	u64 drained_until_ns; /* when the last whole pass over the rings began */
-
-	/* Processes can come by the thousand a second, so the sideband is left alone for a while.
-	 */
-	u64 pause_ns, paused_until_ns;
+	u64 paused_until_ns;  /* when to look at the sideband; 0 for when its rings say so */
 	struct sieve sieve;
 };
 
@@ -100,21 +96,16 @@ static struct error *drain(struct reader *reader, struct ring *ring)
 static bool look_at_sideband(struct reader *reader, u64 now_ns)
 {
 	struct sideband *sideband = &reader->all->sideband;
-	bool found, has_news;
+	bool is_urgent;
 
 	if (reader->index != 0 || now_ns < reader->paused_until_ns)
 		return false;
 	pthread_mutex_lock(&reader->all->lock);
-	found = sideband_gather(sideband, now_ns);
-	has_news = sideband->has_news || sideband->records.size >= BATCH_SIZE;
+	sideband_gather(sideband, now_ns);
+	is_urgent = sideband->has_news || sideband->records.size >= BATCH_SIZE;
+	reader->paused_until_ns = sideband_next_look(sideband, now_ns);
 	pthread_mutex_unlock(&reader->all->lock);
-
-	if (found && !has_news)
-		reader->pause_ns = MIN(reader->pause_ns * 2, sideband_patience_ns(sideband));
-	else
-		reader->pause_ns = MAX(has_news ? 0 : reader->pause_ns / 2, SHORTEST_PAUSE_NS);
-	reader->paused_until_ns = found ? now_ns + reader->pause_ns : 0;
-	return has_news;
+	return is_urgent;
 }
 
 /* Polls the first `count` descriptors. Returns whether the reader was poked. */
@@ -296,7 +287,6 @@ struct error *readers_start(const struct readers_options *options, struct reader
 		reader->all = all;
 		reader->index = i;
 		reader->poke_fd = -1;
-		reader->pause_ns = SHORTEST_PAUSE_NS;
 		reader->sieve.info = options->info;
 		reader->sieve.drops_twins = options->drops_twins;
 	}

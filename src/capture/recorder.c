@@ -181,6 +181,15 @@ static struct error *start_readers(struct recorder *recorder)
 	return readers_start(&options, &recorder->readers);
 }
 
+/* Only where a recording is there to run for long, and nothing but samples tells of processes. */
+static bool may_remove_passers(const struct recorder *recorder)
+{
+	const struct sampling *sampling = recorder->options.sampling;
+
+	return recorder->options.rotates && recorder->setup.readers == 1 && !sampling->as_perf &&
+	       !sampling->wall && !sampling->switch_events && sampling->clock == CLOCK_MONOTONIC;
+}
+
 static struct error *start_scribe(struct recorder *recorder)
 {
 	const struct recorder_setup *setup = &recorder->setup;
@@ -195,6 +204,7 @@ static struct error *start_scribe(struct recorder *recorder)
 		.readers = recorder->readers,
 		.reader_count = setup->readers,
 		.keeper = recorder->keeper,
+		.removes_passers = may_remove_passers(recorder),
 		.keeps_kallsyms = recorder->keeper && recorder->samples_kernel,
 	};
 

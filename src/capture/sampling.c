@@ -13,6 +13,7 @@
 
 /* With a fixed period the rate is not known beforehand. */
 #define ASSUMED_FREQUENCY 4000
+#define HIGHEST_FREQUENCY 100000
 #define PLAIN_SAMPLE_SIZE 512
 
 /* A ring should last for the first of these without its reader, and must for the second. */
@@ -20,22 +21,10 @@
 #define RING_NEEDED_MS 15
 #define SMALLEST_DEFAULT_RING (512 * KIB)
 #define LARGEST_DEFAULT_RING (16 * MIB)
+#define ROOMY_RING (4 * MIB)
 #define SIDEBAND_RING (512 * KIB)
+#define FEW_CPUS 8
 #define RINGS_TAKE_ONE_IN 128 /* of the machine's memory, at most */
-
-#if defined(__x86_64__)
-#define USER_REGISTERS 0xff0fff
-#elif defined(__i386__)
-#define USER_REGISTERS 0xfff
-#elif defined(__aarch64__)
-#define USER_REGISTERS 0x1ffffffff
-#else
-#define USER_REGISTERS 0
-#endif
-
-/* These make up the trailer of records, which perf needs to be the same for all events. */
-#define TRAILER_FIELDS \
-	(PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_CPU | PERF_SAMPLE_IDENTIFIER)
 
 void sampling_free(struct sampling *sampling)
 {
@@ -47,7 +36,7 @@ static bool is_tracepoint(const struct event *event)
 	return event->attr.type == PERF_TYPE_TRACEPOINT;
 }
 
-static enum stack_mode stack_mode(const struct sampling *sampling, const struct event *event)
+enum stack_mode sampling_stacks_of(const struct sampling *sampling, const struct event *event)
 {
 	if (!(event->given & GIVEN_CALL_GRAPH))
 		return sampling->stacks;
@@ -58,11 +47,11 @@ static enum stack_mode stack_mode(const struct sampling *sampling, const struct 
 	return strcmp(event->call_graph, "fp") == 0 ? STACKS_FRAME_POINTERS : STACKS_NONE;
 }
 
-static u32 copy_size(const struct sampling *sampling, const struct event *event)
+u32 sampling_copy_size(const struct sampling *sampling, const struct event *event)
 {
 	u32 size = event->given & GIVEN_STACK_SIZE ? event->stack_size : sampling->stack_size;
 
-	if (stack_mode(sampling, event) != STACKS_COPIED)
+	if (sampling_stacks_of(sampling, event) != STACKS_COPIED)
 		return 0;
 	if (!size)
 		size = sampling->as_perf ? PERF_STACK_COPY : DEFAULT_STACK_COPY;
@@ -150,6 +139,19 @@ static void set_fixed_rates(struct sampling *sampling)
 	}
 }
 
+static struct error *check_ring_size(const struct sampling *sampling)
+{
+	vec_for_each(event, &sampling->events) {
+		u32 size = sampling_copy_size(sampling, event);
+
+		if (sampling->ring_size && sampling->ring_size < size + PLAIN_SAMPLE_SIZE)
+			return error_remedy(
+				error_usage("-m leaves no room for a stack copy of %u bytes", size),
+				"Raise -m, or use -g or --call-graph dwarf,BYTES");
+	}
+	return NULL;
+}
+
 struct error *sampling_resolve(struct sampling *sampling, const struct target *target,
 			       struct event_opener *opener)
 {
@@ -171,6 +173,7 @@ struct error *sampling_resolve(struct sampling *sampling, const struct target *t
 		return error_remedy(
 			error_new("cprof cannot unwind stack copies on this architecture"),
 			"Use -g");
+	TRY(check_ring_size(sampling));
 	set_fixed_rates(sampling);
 	if (!sampling->frequency && !sampling->period && sampling->as_perf)
 		sampling->frequency = PERF_FREQUENCY;
@@ -183,7 +186,7 @@ struct error *sampling_resolve(struct sampling *sampling, const struct target *t
 bool sampling_copies_stacks(const struct sampling *sampling)
 {
 	vec_for_each(event, &sampling->events) {
-		if (copy_size(sampling, event))
+		if (sampling_copy_size(sampling, event))
 			return true;
 	}
 	return false;
@@ -194,12 +197,18 @@ enum ring_kind sampling_ring_of(const struct sampling *sampling, const struct ev
 	return sampling->wall && event != sampling->events.items ? RING_WAITS : RING_SAMPLES;
 }
 
-static u64 likely_frequency(const struct sampling *sampling, const struct event *event)
+/* Samples a second on a busy CPU, or 0 if that depends on the target. */
+static u64 known_frequency(const struct sampling *sampling, const struct event *event)
 {
-	if (event->given & GIVEN_RATE)
-		return event->attr.freq ? MIN(event->attr.sample_freq, UINT32_MAX)
-					: ASSUMED_FREQUENCY;
-	return sampling->frequency ? sampling->frequency : ASSUMED_FREQUENCY;
+	const struct perf_event_attr *attr = &event->attr;
+	bool is_given = event->given & GIVEN_RATE;
+	u64 period = is_given ? attr->sample_period : sampling->period;
+
+	if (is_given ? attr->freq : !sampling->period)
+		return MIN(is_given ? attr->sample_freq : sampling->frequency, HIGHEST_FREQUENCY);
+	if (attr->type != PERF_TYPE_SOFTWARE || attr->config > PERF_COUNT_SW_TASK_CLOCK || !period)
+		return 0;
+	return MIN(1 + NS_PER_SECOND / period, HIGHEST_FREQUENCY);
 }
 
 /* A ring is charged for the whole of a copy, however little of it the stack fills. */
@@ -208,9 +217,11 @@ u64 sampling_bytes_per_second(const struct sampling *sampling)
 	u64 bytes = 0;
 
 	vec_for_each(event, &sampling->events) {
+		u64 frequency = known_frequency(sampling, event);
+
 		if (sampling_ring_of(sampling, event) == RING_SAMPLES)
-			bytes += likely_frequency(sampling, event) *
-				 (PLAIN_SAMPLE_SIZE + copy_size(sampling, event));
+			bytes += (frequency ? frequency : ASSUMED_FREQUENCY) *
+				 (PLAIN_SAMPLE_SIZE + sampling_copy_size(sampling, event));
 	}
 	return bytes;
 }
@@ -228,15 +239,28 @@ static u64 default_ring_size(u64 wanted, size_t cpu_count)
 	return size;
 }
 
+static bool comes_in_bursts(const struct sampling *sampling)
+{
+	vec_for_each(event, &sampling->events) {
+		if (!known_frequency(sampling, event))
+			return true;
+	}
+	return sampling->switch_events;
+}
+
+/* Each wake-up drains all rings, so it is where few CPUs share its cost that larger ones pay. */
 void sampling_ring_sizes(const struct sampling *sampling, size_t cpu_count, u64 sizes[RING_KINDS])
 {
-	u64 wanted = sampling_bytes_per_second(sampling) * RING_WANTED_MS / 1000;
-	u64 given = sampling->ring_size;
+	u64 each_second = sampling_bytes_per_second(sampling), given = sampling->ring_size;
+	u64 wanted = each_second * RING_WANTED_MS / 1000;
+	bool has_few_cpus = cpu_count <= FEW_CPUS;
 
-	if (sampling->wall || sampling->switch_events)
-		wanted = MAX(wanted, LARGEST_DEFAULT_RING / 4);
+	if (comes_in_bursts(sampling))
+		wanted = MAX(wanted, ROOMY_RING);
+	if (has_few_cpus)
+		wanted = MAX(wanted, MIN(each_second, ROOMY_RING));
 	sizes[RING_SAMPLES] = given ? given : default_ring_size(wanted, cpu_count);
-	sizes[RING_SIDEBAND] = SIDEBAND_RING;
+	sizes[RING_SIDEBAND] = has_few_cpus ? 2 * SIDEBAND_RING : SIDEBAND_RING;
 	sizes[RING_WAITS] = 0;
 	if (sampling->wall)
 		sizes[RING_WAITS] = given ? given : default_ring_size(UINT64_MAX, cpu_count);
@@ -250,7 +274,8 @@ static bool fits(const struct sampling *sampling, u64 ring_size)
 void sampling_fit_ring(struct sampling *sampling, u64 ring_size, struct notes *notes)
 {
 	static const char cure[] = "To avoid this, raise the limit on locked memory (ulimit -l).";
-	u32 size = sampling->stack_size ? 0 : copy_size(sampling, &sampling->events.items[0]);
+	u32 size =
+		sampling->stack_size ? 0 : sampling_copy_size(sampling, &sampling->events.items[0]);
 
 	if (fits(sampling, ring_size) && ring_size >= sampling->ring_size)
 		return;
@@ -266,96 +291,4 @@ void sampling_fit_ring(struct sampling *sampling, u64 ring_size, struct notes *n
 			   "there is only room for sample buffers of %zu KiB, so samples may be "
 			   "lost.\n%s",
 			   (size_t)ring_size / KIB, cure);
-}
-
-static void configure_stacks(const struct sampling *sampling, struct event *event)
-{
-	struct perf_event_attr *attr = &event->attr;
-	enum stack_mode mode = stack_mode(sampling, event);
-
-	if (mode == STACKS_NONE)
-		return;
-	attr->sample_type |= PERF_SAMPLE_CALLCHAIN;
-	if (!(event->given & GIVEN_MAX_STACK))
-		attr->sample_max_stack = sampling->max_frames;
-	attr->exclude_callchain_kernel = sampling->user_callchains;
-	attr->exclude_callchain_user = sampling->kernel_callchains || mode != STACKS_FRAME_POINTERS;
-	if (mode == STACKS_COPIED && !sampling->kernel_callchains) {
-		attr->sample_type |= PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
-		attr->sample_regs_user = USER_REGISTERS;
-		attr->sample_stack_user = copy_size(sampling, event);
-	} else if (mode == STACKS_BRANCH_RECORDS) {
-		attr->sample_type |= PERF_SAMPLE_BRANCH_STACK;
-		attr->branch_sample_type = PERF_SAMPLE_BRANCH_USER | PERF_SAMPLE_BRANCH_CALL_STACK |
-					   PERF_SAMPLE_BRANCH_NO_CYCLES |
-					   PERF_SAMPLE_BRANCH_NO_FLAGS;
-	}
-}
-
-static void configure_rate(const struct sampling *sampling, struct event *event)
-{
-	const struct event *leader = &sampling->events.items[event->leader];
-	struct perf_event_attr *attr = &event->attr;
-
-	if (!(event->given & GIVEN_RATE)) {
-		attr->freq = !sampling->period;
-		attr->sample_period = sampling->period ? sampling->period : sampling->frequency;
-	}
-	/* With a fixed period, this field would make the kernel sample every software event. */
-	if (attr->freq)
-		attr->sample_type |= PERF_SAMPLE_PERIOD;
-	if (!((leader->given | event->given) & GIVEN_SAMPLE_READ))
-		return;
-	attr->sample_type |= PERF_SAMPLE_READ;
-	attr->read_format |= PERF_FORMAT_GROUP;
-	if (event != leader)
-		attr->freq = attr->sample_period = 0;
-}
-
-static void configure_event(const struct sampling *sampling, struct event *event, u64 fields)
-{
-	struct perf_event_attr *attr = &event->attr;
-
-	attr->sample_type |= fields | (is_tracepoint(event) ? PERF_SAMPLE_RAW : 0);
-	attr->sample_id_all = 1;
-	attr->read_format = PERF_FORMAT_ID | PERF_FORMAT_LOST;
-	attr->use_clockid = 1;
-	attr->clockid = sampling->clock;
-	attr->disabled = event == &sampling->events.items[event->leader];
-	if (sampling->all_user || sampling->all_kernel) {
-		attr->exclude_kernel = sampling->all_user;
-		attr->exclude_user = sampling->all_kernel;
-		event->given |= GIVEN_LEVELS;
-	}
-	if (sampling->branch_filter) {
-		attr->sample_type |= PERF_SAMPLE_BRANCH_STACK;
-		attr->branch_sample_type = sampling->branch_filter;
-	}
-	configure_rate(sampling, event);
-	configure_stacks(sampling, event);
-}
-
-void sampling_configure(struct sampling *sampling, const struct target *target)
-{
-	u64 fields = PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME | sampling->extra_fields;
-	struct perf_event_attr *first = &sampling->events.items[0].attr;
-
-	if (target->kind == TARGET_CPUS || event_list_has_tracepoints(&sampling->events))
-		fields |= PERF_SAMPLE_CPU;
-	if (target->kind == TARGET_CPUS && !sampling->as_perf)
-		fields |= PERF_SAMPLE_CGROUP;
-	if (sampling->events.count > 1 || target->kind == TARGET_THREADS ||
-	    target->cgroups.count > 1)
-		fields |= PERF_SAMPLE_IDENTIFIER;
-	vec_for_each(event, &sampling->events)
-		fields |= event->attr.sample_type & TRAILER_FIELDS;
-	vec_for_each(event, &sampling->events) {
-		configure_event(sampling, event, fields);
-		/* Before Linux 6.12, counters that samples read cannot be inherited. */
-		if (!(event->given & GIVEN_INHERIT))
-			event->attr.inherit = target->kind != TARGET_CPUS &&
-					      !sampling->no_inherit &&
-					      !(event->attr.sample_type & PERF_SAMPLE_READ);
-	}
-	first->context_switch = sampling->wall || sampling->switch_events;
 }

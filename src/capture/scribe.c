@@ -3,6 +3,7 @@
 #include "base/file.h"
 #include "base/system.h"
 #include "capture/flight.h"
+#include "capture/passers.h"
 #include "capture/task_log.h"
 #include "capture/tracker.h"
 #include <errno.h>
@@ -163,6 +164,8 @@ static struct error *keep_kallsyms_if_due(struct scribe *scribe, const struct ba
 static struct error *take(struct scribe *scribe, struct batch *batch)
 {
 	count_round(scribe, batch);
+	if (scribe->options.removes_passers)
+		TRY(passers_remove(scribe->options.plan.info, batch));
 	TRY(tracker_digest(scribe->tracker, batch));
 	TRY(note_beginning(scribe, batch));
 	TRY(store(scribe, batch));

@@ -6,8 +6,11 @@
 /* A file that could not be opened gets another prompt attempt after this long. */
 #define MEMORY_NS (10 * NS_PER_SECOND)
 
-/* A CPU that does nothing but map code writes less than this. */
-#define PEAK_BYTES_PER_MS (16 * KIB)
+/* A pause allows for a CPU that suddenly does nothing but load libraries. */
+#define BURST_BYTES_PER_MS (16 * KIB)
+#define SHORTEST_PAUSE_NS NS_PER_MS
+#define PAUSE_FACTOR 4
+#define CROWDED_AT_ONE_IN 4
 
 /* In an MMAP2 record: where the build id or inode lies, and where the name does. */
 #define MAP_IDENTITY_OFFSET 40
@@ -52,10 +55,9 @@ static void take(struct sideband *sideband, const struct perf_event_header *head
 	}
 }
 
-bool sideband_gather(struct sideband *sideband, u64 now_ns)
+void sideband_gather(struct sideband *sideband, u64 now_ns)
 {
 	const struct perf_event_header *header;
-	bool found = false;
 
 	if (now_ns >= sideband->forget_at_ns) {
 		memset(sideband->seen, 0, sizeof(sideband->seen));
@@ -63,12 +65,11 @@ bool sideband_gather(struct sideband *sideband, u64 now_ns)
 	}
 	vec_for_each(ring, &sideband->rings) {
 		ring_refresh(*ring);
-		while ((header = ring_next(*ring, sideband->scratch))) {
+		sideband->fullest_bytes =
+			MAX(sideband->fullest_bytes, (*ring)->head - (*ring)->tail);
+		while ((header = ring_next(*ring, sideband->scratch)))
 			take(sideband, header);
-			found = true;
-		}
 	}
-	return found;
 }
 
 struct error *sideband_hand_over(struct sideband *sideband, struct batch *batch)
@@ -83,11 +84,22 @@ struct error *sideband_hand_over(struct sideband *sideband, struct batch *batch)
 	return sink_flush(&batch->sideband);
 }
 
-u64 sideband_patience_ns(const struct sideband *sideband)
+u64 sideband_next_look(struct sideband *sideband, u64 now_ns)
 {
 	u64 size = sideband->rings.count ? sideband->rings.items[0]->size : 0;
+	u64 longest_ns = size / BURST_BYTES_PER_MS * NS_PER_MS, fullest = sideband->fullest_bytes;
+	u64 pause_ns = sideband->pause_ns;
 
-	return MAX(size / PEAK_BYTES_PER_MS, 1) * NS_PER_MS;
+	/* A new program is about to map its libraries. */
+	if (sideband->has_news)
+		pause_ns = 0;
+	else if (!fullest || fullest > size / CROWDED_AT_ONE_IN)
+		pause_ns /= PAUSE_FACTOR;
+	else if (fullest * PAUSE_FACTOR <= size / CROWDED_AT_ONE_IN)
+		pause_ns = MIN(pause_ns * PAUSE_FACTOR, longest_ns);
+	sideband->pause_ns = MAX(pause_ns, SHORTEST_PAUSE_NS);
+	sideband->fullest_bytes = 0;
+	return fullest ? now_ns + sideband->pause_ns : 0;
 }
 
 void sideband_free(struct sideband *sideband)

@@ -122,7 +122,7 @@ static void summarize(const struct record_session *session, const struct recorde
 	sink_string(&text, strcmp(path, "-") == 0 ? "standard output" : path);
 	if (totals->reached_max_bytes)
 		sink_string(&text, ", and stopped at --max-size");
-	if (!totals->tally.samples) {
+	if (!totals->tally.samples && !totals->tally.lost) {
 		sink_string(&text,
 			    "\nThe target hardly ran. Record for longer, raise -F, or see its "
 			    "waiting time with --wall.");

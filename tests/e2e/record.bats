@@ -93,6 +93,7 @@ setup_file() { build_for_file nested faulter turnover; }
 	refused "nothing to record"
 	refused "cannot be used together" -F 99 -c 10 true
 	refused "from 1 to 65528" --call-graph dwarf,70000 true
+	refused "no room for a stack copy" -m 8 true
 	refused "rising ranges" -D 20-10 true
 	refused "needs --control" -D -1 true
 	refused "not signal, a size" --switch-output=5 true

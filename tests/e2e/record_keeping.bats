@@ -32,7 +32,7 @@ setup_file() { build_for_file nested faulter late_map; }
 	mkdir box
 	cprof record -q -F 9999 unshare -m sh -c \
 		'mount -t tmpfs none box && mv nested box && box/nested 3 && sleep 0.2'
-	shows "$WHOLE" --comms nested
+	between 15 "$(stacks | grep -cE "$WHOLE")" 100
 }
 
 @test "a JIT map that a container writes at its exit is kept" {

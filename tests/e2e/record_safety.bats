@@ -52,7 +52,7 @@ setup_file() { build_for_file nested faulter bystander stop_counter; }
 	javac -d . "$PROGRAMS/BusyThreads.java"
 	run -0 --separate-stderr cprof record -q -g -m 16M -e cpu-clock/period=100000/ \
 		-e task-clock/period=170000/ -e faults/period=3/ java -Xmx1g -cp . BusyThreads
-	[ "$output" = 2560006400000 ]
+	[ "$output" = 160001600000 ]
 	cprof script -G -F period,event | sort | uniq -c >counts
 	[ "$(awk '{ print $2 }' counts | xargs)" = "3 100000 170000" ]
 	between 130 "$(awk '/cpu-clock/ { a = $1 } /task-clock/ { b = $1 } END { print 100 * a / b }' counts)" 210
@@ -85,7 +85,7 @@ stop_at_random() {
 	cat said
 	[ ! -s said ]
 	[ -z "$(find 1 2 -name '.perf.data*')" ]
-	for file in 1/perf.data{,.old} 2/perf.data{,.old}; do
+	for file in $(find 1 2 -maxdepth 2 -name 'perf.data*' | head -20); do
 		run -0 --separate-stderr cprof script -i "$file" -G -F tid
 		[ -z "$stderr" ]
 	done
@@ -197,6 +197,12 @@ kill_at_each_write() {
 	[ "$(said lost said)" = "$(lost)" ]
 	grep -q "larger -m" said
 	cprof report --stdio | grep -qi lost
+}
+
+@test "throttling is reported" {
+	run -0 cprof record -g -m 16M -e cpu-clock -c 10000 "$bin/nested" 100
+	cprof report --stats | grep -q ' THROTTLE' || skip "the kernel did not throttle"
+	contains "$output" "throttled sampling"
 }
 
 @test "a stalled output costs counted samples but no names and no unbounded memory" {

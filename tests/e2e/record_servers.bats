@@ -94,6 +94,14 @@ setup_file() { build_for_file nested faulter waiter; }
 	shows "$WHOLE"
 }
 
+@test "only processes without a sample are left out of a rotating recording" {
+	cprof record -q --switch-output=1h -F 199 \
+		sh -c "for i in \$(seq 150); do /bin/true; done; for i in \$(seq 10); do $bin/nested 10; done"
+	between 10 "$(cprof script -i perf.data.* -G -F comm --show-task-events | grep -c 'COMM exec')" 130
+	between 8 "$(stacks -i perf.data.* | grep -cE "$WHOLE")" 40
+	run -1 grep '^ *:[0-9]' <(cprof script -i perf.data.* -G -F comm)
+}
+
 @test "descriptors and memory stay flat while processes come and go" {
 	start cprof record -q -F 99 --switch-output=0.2s --switch-max-files=2 \
 		sh -c 'until [ -e done ]; do /bin/true; done'

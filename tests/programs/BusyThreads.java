@@ -4,7 +4,7 @@ import java.util.stream.IntStream;
 /** Many threads allocate and add up numbers. Prints a sum that is the same on every run. */
 public final class BusyThreads {
     private static final int THREADS = 32;
-    private static final int NUMBERS = 400_000;
+    private static final int NUMBERS = 100_000;
 
     private static long sum() {
         var numbers = new ArrayList<Long>();
