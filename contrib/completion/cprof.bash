@@ -1,0 +1,84 @@
+# bash completion for cprof. Commands and options come from the program, so they are never stale.
+# shellcheck disable=SC2207 # Nothing that is offered has blanks, apart from files.
+
+# Prints what --help calls the value of an option, such as FILE; nothing if it takes none.
+_cprof_value_name() {
+	"$program" "$command" --help 2>/dev/null |
+		sed -nE "s/^ {2,6}(-., )?$1(, --[a-z0-9-]+)? ([A-Z][^ ]*).*/\3/p"
+}
+
+# Offers words for the last item of a comma-separated list.
+_cprof_offer() {
+	local before='' cut
+	[[ $word != *,* ]] || before=${word%,*},
+	COMPREPLY=($(compgen -P "$before" -W "$1" -- "${word##*,}"))
+	# Readline replaces only what follows the last colon, as in sched:sched_switch.
+	if [[ $word == *:* && $COMP_WORDBREAKS == *:* ]]; then
+		cut=${word%:*}:
+		COMPREPLY=("${COMPREPLY[@]#"$cut"}")
+	fi
+}
+
+_cprof_offer_paths() {
+	compopt -o filenames 2>/dev/null
+	mapfile -t COMPREPLY < <(compgen "$@" -- "$word")
+}
+
+_cprof_offer_value() {
+	case "$command $1 $2" in
+	'record -e '* | 'record --event '* | 'stat -e '* | 'stat --event '*)
+		_cprof_offer "$("$program" list --raw-dump 2>/dev/null)"
+		;;
+	'record --call-graph '*) _cprof_offer 'dwarf fp lbr none' ;;
+	'export --format '*) _cprof_offer 'html svg folded pprof speedscope firefox' ;;
+	*' KEYS') _cprof_offer 'comm pid tid dso symbol srcline cpu host cgroup state' ;;
+	*' PID'*) _cprof_offer "$(cd /proc && echo [0-9]*)" ;;
+	*' USER') _cprof_offer "$(compgen -u)" ;;
+	*' FOLDER') _cprof_offer_paths -d ;;
+	*' FILE') _cprof_offer_paths -f ;;
+	esac
+}
+
+# Sets $target to the index of the word that starts the profiled command, if one has been typed.
+_cprof_find_target() {
+	local i
+	for ((i = 2; i < ${#words[@]} - 1; i++)); do
+		case ${words[i]} in
+		--) target=$((i + 1)) && return ;;
+		-*) [ -z "$(_cprof_value_name "${words[i]}" 2>/dev/null)" ] || ((i++)) ;;
+		*) target=$i && return ;;
+		esac
+	done
+}
+
+_cprof() {
+	local line=${COMP_LINE:0:COMP_POINT} words word previous program command value target=''
+	# COMP_WORDS is split at colons and equals signs too, so the line is split afresh.
+	# shellcheck disable=SC2162 # A backslash keeps a blank inside its word.
+	read -a words <<<"$line"
+	[[ $line != *[^\\]' ' ]] || words+=('')
+	program=${words[0]/#\~\//$HOME/} command=${words[1]} word=${words[-1]} previous=${words[-2]}
+	COMPREPLY=()
+
+	if [[ ${#words[@]} = 2 || $command = help ]]; then
+		_cprof_offer "help $("$program" --list-cmds)"
+		return
+	fi
+	[[ $command != record && $command != stat ]] || _cprof_find_target
+	if [[ -z $target && $word == --*=* ]]; then
+		previous=${word%%=*} word=${word#*=}
+	fi
+	[[ -n $target || $previous != -* ]] || value=$(_cprof_value_name "$previous" 2>/dev/null)
+
+	if [ -n "${value:-}" ]; then
+		_cprof_offer_value "$previous" "$value"
+	elif [[ -z $target && $word == -* ]]; then
+		_cprof_offer "--help $("$program" "$command" --list-opts 2>/dev/null)"
+	elif [[ $command =~ ^(record|stat)$ && ${target:-$((${#words[@]} - 1))} = $((${#words[@]} - 1)) ]]; then
+		_cprof_offer_paths -c
+	else
+		_cprof_offer_paths -f
+	fi
+}
+
+complete -F _cprof cprof
