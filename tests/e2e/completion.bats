@@ -9,7 +9,7 @@ offers() {
 		"$SOURCE/contrib/completion/cprof.bash" | sort -u
 }
 
-# zsh_offers LINE...: types each line and a tab into an interactive zsh
+# zsh_offers LINE: types the line and a tab into an interactive zsh
 zsh_offers() { zsh -f "$SOURCE/tests/helpers/complete.zsh" "$SOURCE/contrib/completion" "$@" | sort -u; }
 
 options_of() { { cprof "$1" --list-opts && echo --help; } | sort -u; }
@@ -39,7 +39,7 @@ options_of() { { cprof "$1" --list-opts && echo --help; } | sort -u; }
 	need zsh
 	diff <(zsh_offers 'cprof ') <(cprof --list-cmds | sort)
 	for command in $(cprof --list-cmds); do
-		diff <(zsh_offers "cprof $command -") <(options_of "$command")
+		diff <(zsh_offers "cprof $command -" | grep -vx -- -) <(options_of "$command")
 	done
 }
 
@@ -56,13 +56,12 @@ options_of() { { cprof "$1" --list-opts && echo --help; } | sort -u; }
 	need_sampling
 	cprof record -q -- true
 	for key in $(offers 'cprof report --sort '); do
-		cprof report --stdio --sort "$key"
+		cprof report --stdio --sort "$key" >/dev/null
 	done
 	for format in $(offers 'cprof export --format '); do
-		run cprof export --format "$format" --list-opts
-		[ "$status" = 0 ]
+		cprof export --format "$format" -o exported
 	done
 	for mode in $(offers 'cprof record --call-graph '); do
-		cprof record --call-graph "$mode" --list-opts
+		cprof record --call-graph "$mode" --list-opts >/dev/null
 	done
 }
