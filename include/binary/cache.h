@@ -60,3 +60,6 @@ MUST_CHECK struct error *cache_trim(u64 max_bytes);
 
 /* Opens a regular file as a process whose root is `root_fd` sees it; links cannot lead outside. */
 MUST_CHECK struct error *open_in_root(int root_fd, const char *path, int *ret);
+
+/* What open_in_root falls back on before Linux 5.6, and where openat2 is filtered out. */
+MUST_CHECK struct error *open_in_root_stepwise(int root_fd, const char *path, int *ret);

@@ -1,10 +1,9 @@
 #include "binary/jit.h"
 
-#include "base/string_pool.h"
 #include "base/table.h"
 #include "binary/demangle.h"
 #include "binary/frames.h"
-#include "binary/jitdump.h"
+#include "binary/jit_lines.h"
 #include <ctype.h>
 
 /* Larger entries are taken for damage. */
@@ -15,14 +14,6 @@
 
 /* Any address will do for unwind data, since its function's start is looked up in it. */
 #define UNWIND_DATA_ADDR 0x40000000
-
-/* V8 adds the size of the ELF header that `perf inject` would put before the code. */
-#define V8_LINE_BIAS 0x40
-
-struct line {
-	u32 offset, number;
-	const char *file;
-};
 
 struct unwind_data {
 	struct unwind_data *next;
@@ -35,8 +26,7 @@ struct code {
 	struct jit_entry entry;
 	u64 from_ns, until_ns;
 	bool is_from_dump;
-	u32 line_count;
-	const struct line *lines;
+	struct jit_lines lines;
 	struct unwind_data *unwind;
 };
 
@@ -157,53 +147,6 @@ struct error *jit_add_map(struct jit *jit, const void *data, size_t size)
 	return NULL;
 }
 
-static void remove_line_bias(const char *name, struct line *lines, u32 count)
-{
-	static const char *const v8_prefixes[] = { "JS:", "LazyCompile:", "Function:", "Script:",
-						   "Eval:" };
-	bool is_v8 = false;
-
-	for (size_t i = 0; i < ARRAY_COUNT(v8_prefixes); i++)
-		is_v8 |= starts_with(name, v8_prefixes[i]);
-	if (!is_v8 || lines[0].offset < V8_LINE_BIAS)
-		return;
-	for (u32 i = 0; i < count; i++)
-		lines[i].offset -= V8_LINE_BIAS;
-}
-
-static struct error *attach_lines(struct jit *jit, const struct dump_reader *reader,
-				  struct code *code)
-{
-	const struct jitdump_record *record = &reader->lines;
-	struct cursor cursor = elf_cursor(&reader->dump.format, record->data);
-	struct line *lines = arena_alloc(&jit->arena, record->line_count * sizeof(*lines));
-	const char *file = NULL;
-	u32 count = 0;
-
-	if (!lines)
-		return error_no_memory();
-	for (u64 i = 0; i < record->line_count; i++) {
-		u64 offset = cursor_u64(&cursor) - record->addr;
-		u32 number = cursor_u32(&cursor);
-		const char *name;
-
-		cursor_u32(&cursor); /* a discriminator or a column */
-		name = cursor_string(&cursor);
-		if (cursor.failed)
-			break;
-		/* This byte stands for the name in the row before. */
-		if (strcmp(name, "\xff") != 0)
-			TRY(string_pool_add(&jit->files, name, &file));
-		if (offset <= CODE_MAX_SIZE && (!count || offset >= lines[count - 1].offset))
-			lines[count++] = (struct line){ offset, number, file };
-	}
-	if (count)
-		remove_line_bias(code->entry.name, lines, count);
-	code->lines = lines;
-	code->line_count = count;
-	return NULL;
-}
-
 static struct error *attach_unwind_data(struct jit *jit, const struct dump_reader *reader,
 					struct code *code)
 {
@@ -238,7 +181,8 @@ static struct error *add_load(struct jit *jit, struct dump_reader *reader,
 	if (!code.entry.name)
 		return error_no_memory();
 	if (reader->lines.line_count && reader->lines.addr == load->addr)
-		TRY(attach_lines(jit, reader, &code));
+		TRY(jit_lines_read(&reader->dump, &reader->lines, code.entry.name, &jit->files,
+				   &code.lines));
 	if (reader->eh_frame.size)
 		TRY(attach_unwind_data(jit, reader, &code));
 	TRY(table_set_number(&reader->loads, load->code_index, jit->codes.count));
@@ -416,19 +360,9 @@ struct error *jit_cfi(struct jit *jit, const struct jit_entry *entry, u64 offset
 void jit_source(const struct jit *jit, const struct jit_entry *entry, u64 offset,
 		struct source_stack *ret)
 {
-	const struct code *code = &jit->codes.items[entry->index];
-	u32 low = 1, high = code->line_count;
+	const struct jit_line *line = jit_lines_find(&jit->codes.items[entry->index].lines, offset);
 
-	ret->count = code->line_count > 0;
-	while (low < high) {
-		u32 middle = low + (high - low) / 2;
-
-		if (code->lines[middle].offset <= offset)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	if (ret->count)
-		ret->frames[0] = (struct source_frame){ entry->name, code->lines[low - 1].file,
-							code->lines[low - 1].number };
+	ret->count = line ? 1 : 0;
+	if (line)
+		ret->frames[0] = (struct source_frame){ entry->name, line->file, line->number };
 }

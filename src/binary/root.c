@@ -54,7 +54,7 @@ static bool step_up(struct walk *walk)
 	return fits && path_format(walk->rest, "%s", joined);
 }
 
-/* For kernels before 5.6, and where openat2 is filtered out. Gives an O_PATH descriptor or -1. */
+/* Gives an O_PATH descriptor or -1. */
 static int walk_in_root(int root_fd, const char *path)
 {
 	SCOPED(fd_drop) int fd = -1;
@@ -86,6 +86,19 @@ static int walk_in_root(int root_fd, const char *path)
 	return going ? fcntl(walk.done[0] ? fd : root_fd, F_DUPFD_CLOEXEC, 0) : -1;
 }
 
+static struct error *open_found(int path_fd, const char *path, int *ret)
+{
+	return path_fd < 0 ? error_os(errno, "cannot open %s", path)
+			   : file_reopen_regular(path_fd, path, ret);
+}
+
+struct error *open_in_root_stepwise(int root_fd, const char *path, int *ret)
+{
+	SCOPED(fd_drop) int path_fd = walk_in_root(root_fd, path);
+
+	return open_found(path_fd, path, ret);
+}
+
 struct error *open_in_root(int root_fd, const char *path, int *ret)
 {
 	struct open_how how = {
@@ -96,8 +109,6 @@ struct error *open_in_root(int root_fd, const char *path, int *ret)
 
 	/* EAGAIN means that a rename or a mount somewhere got in the way. */
 	if (path_fd < 0 && (errno == ENOSYS || errno == EPERM || errno == EAGAIN))
-		path_fd = walk_in_root(root_fd, path);
-	if (path_fd < 0)
-		return error_os(errno, "cannot open %s", path);
-	return file_reopen_regular(path_fd, path, ret);
+		return open_in_root_stepwise(root_fd, path, ret);
+	return open_found(path_fd, path, ret);
 }

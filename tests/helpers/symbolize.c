@@ -47,8 +47,8 @@ static struct error *describe(struct object *object, u64 elf_addr, u64 file_offs
 	       symbol.start - file_offset + elf_addr, symbol.size);
 	print_rule(row);
 	for (u32 i = 0; i < source.count; i++)
-		printf("\t%s\t%s:%u\n", source.frames[i].function ?: "??", source.frames[i].file ?: "??",
-		       source.frames[i].line);
+		printf("\t%s\t%s:%u\n", source.frames[i].function ?: "??",
+		       source.frames[i].file ?: "??", source.frames[i].line);
 	return fflush(stdout) == 0 ? NULL : error_new("cannot write");
 }
 

@@ -1,0 +1,138 @@
+#include "support/scratch_cache.h"
+
+#include "base/file.h"
+#include "binary/cache.h"
+#include "binary/cache_layout.h"
+#include <fcntl.h>
+#include <limits.h>
+#include <unistd.h>
+
+static struct build_id open_self(int *fd)
+{
+	struct file_identity identity;
+
+	assert_ok(file_open_regular("/proc/self/exe", fd));
+	assert_ok(cache_identify(*fd, &identity));
+	return identity.id;
+}
+
+TEST(a_copy_lies_where_perf_looks)
+{
+	SCOPED(fd_drop) int fd = -1;
+	struct build_id id = open_self(&fd);
+	struct stat original, copy;
+	char path[PATH_MAX];
+
+	assert_false(cache_has(&id));
+	assert_ok(cache_keep_file(fd, "/opt/app", &id, NULL));
+	assert_true(cache_has(&id));
+	path_format(path, "cache/opt/app/%s/elf", build_id_text(&id).text);
+	assert_int_equal(stat(path, &copy) | fstat(fd, &original), 0);
+	assert_int_equal(copy.st_size, original.st_size);
+	assert_int_equal(copy.st_mtime, original.st_mtime);
+	assert_int_equal(copy.st_nlink, 1);
+	assert_int_equal(copy.st_mode & 077, 0);
+}
+
+TEST(another_build_or_a_cancelled_copy_is_not_kept)
+{
+	SCOPED(fd_drop) int fd = -1;
+	struct build_id id = open_self(&fd), other = build_id_from("other", 5);
+	atomic_bool cancel = true;
+	struct stat original, copy;
+	char path[PATH_MAX];
+
+	assert_ok(cache_keep_file(fd, "/app", &other, NULL));
+	assert_false(cache_has(&other));
+	/* A reflink is over before it can be cancelled, but half a file is never left. */
+	assert_ok(cache_keep_file(fd, "/app", &id, &cancel));
+	assert_true(cache_path(&id, "elf", path) && fstat(fd, &original) == 0);
+	assert_true(stat(path, &copy) != 0 || copy.st_size == original.st_size);
+}
+
+TEST(a_path_cannot_lead_out_of_the_cache)
+{
+	SCOPED(fd_drop) int fd = -1;
+	struct build_id id = open_self(&fd);
+
+	assert_ok(cache_keep_file(fd, "/a/../../outside", &id, NULL));
+	assert_true(cache_has(&id));
+	assert_int_not_equal(access("outside", F_OK), 0);
+}
+
+static struct build_id keep_aged(const char *name, time_t used_at)
+{
+	struct build_id id = build_id_from(name, strlen(name));
+	char mark[PATH_MAX];
+
+	assert_ok(cache_keep_vdso("0123456789", 10, &id));
+	assert_true(cache_path(&id, CACHE_MARK, mark));
+	assert_int_equal(
+		utimensat(AT_FDCWD, mark, (struct timespec[]){ { used_at, 0 }, { used_at, 0 } }, 0),
+		0);
+	return id;
+}
+
+TEST(trimming_removes_the_least_used_and_spares_perf_s_entries)
+{
+	struct build_id used = keep_aged("used", 1), old = keep_aged("old", 2);
+	struct build_id recent = keep_aged("recent", 3), foreign = keep_aged("foreign", 0);
+	char mark[PATH_MAX];
+
+	assert_true(cache_path(&foreign, CACHE_MARK, mark) && unlink(mark) == 0);
+	assert_true(cache_has(&used));
+	assert_ok(cache_trim(20));
+	assert_true(cache_has(&used) && !cache_has(&old) && cache_has(&recent));
+	assert_ok(cache_trim(0));
+	assert_true(!cache_has(&used) && !cache_has(&recent) && cache_has(&foreign));
+}
+
+/* The first byte of the file, or 0 if it is refused. */
+static char first_byte(struct error *(*open_inside)(int, const char *, int *), const char *path)
+{
+	SCOPED(fd_drop) int root = open("root", O_PATH | O_CLOEXEC);
+	SCOPED(fd_drop) int fd = -1;
+	char byte = 0;
+
+	error_free(open_inside(root, path, &fd));
+	if (fd >= 0)
+		assert_int_equal(read(fd, &byte, 1), 1);
+	return byte;
+}
+
+TEST(links_stay_inside_a_root_with_and_without_the_kernel_s_help)
+{
+	static const char *const inside[] = { "/file", "a/absolute", "/a/b/upward", "../../file",
+					      "/folder/.././../file" };
+	static const char *const refused[] = { "/pipe", "/loop", "/a", "/missing" };
+
+	scratch_write("file", "outside");
+	scratch_write("root/file", "inside");
+	scratch_write("root/a/b/other", "");
+	assert_int_equal(symlink("/file", "root/a/absolute") |
+				 symlink("../../../file", "root/a/b/upward") |
+				 symlink("a/b", "root/folder") | symlink("loop", "root/loop") |
+				 mkfifo("root/pipe", 0600),
+			 0);
+	for (size_t i = 0; i < ARRAY_COUNT(inside); i++) {
+		assert_int_equal(first_byte(open_in_root, inside[i]), 'i');
+		assert_int_equal(first_byte(open_in_root_stepwise, inside[i]), 'i');
+	}
+	for (size_t i = 0; i < ARRAY_COUNT(refused); i++) {
+		assert_int_equal(first_byte(open_in_root, refused[i]), 0);
+		assert_int_equal(first_byte(open_in_root_stepwise, refused[i]), 0);
+	}
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cache_test(a_copy_lies_where_perf_looks),
+		cache_test(another_build_or_a_cancelled_copy_is_not_kept),
+		cache_test(a_path_cannot_lead_out_of_the_cache),
+		cache_test(trimming_removes_the_least_used_and_spares_perf_s_entries),
+		cache_test(links_stay_inside_a_root_with_and_without_the_kernel_s_help),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
