@@ -6,6 +6,9 @@
 /* True if cprof was built with ncurses, and standard input and output are a usable terminal. */
 bool browse_is_possible(void);
 
+/* The same, as an error that says why not. */
+MUST_CHECK struct error *browse_check(void);
+
 /* Loads the recordings, whose paths input_find has settled, and returns when the user quits. */
 MUST_CHECK struct error *browse_recordings(struct invocation *call,
 					   const struct input_settings *input, bool by_children);

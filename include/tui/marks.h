@@ -1,0 +1,34 @@
+/* How shares and function names are drawn, alike on all screens. */
+#pragma once
+
+#include "profile/sums.h"
+#include "tui/canvas.h"
+#include "tui/search.h"
+
+#define SHARE_COLUMNS 8
+#define WEIGHT_COLUMNS 10
+#define GAP_COLUMNS 2
+
+enum style share_style(double percent);
+
+/* A percentage in SHARE_COLUMNS, coloured by its size. Nothing at all is a dot. */
+void put_share(struct area *line, u64 part, u64 whole);
+
+/* A bar for the percentage `total`, whose first part stands for `self`. */
+void put_bar(struct area *line, int width, double self, double total);
+
+/* The name, coloured by where the code is from, and marked if it is inlined. */
+void put_function(struct area *line, const struct profile_function *function,
+		  const struct search *search);
+
+/*
+ * Makes a name fit `width` columns if it can, by leaving out first what stands in brackets and
+ * then the outer scopes. The result is `name` or lies in `room`.
+ */
+const char *shorten_name(const char *name, int width, char *room, size_t size);
+
+/* A rule across the line. Returns the part of it where a title can be put. */
+struct area draw_rule(struct area line);
+
+/* The whole name and the library, for the line under a screen. */
+void put_details(struct area *line, const struct profile_function *function);

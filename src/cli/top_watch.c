@@ -1,0 +1,230 @@
+#include "cli/top_watch.h"
+
+#include "base/file.h"
+#include "base/system.h"
+#include "cli/record_sampling.h"
+#include "profile/merge.h"
+#include <math.h>
+#include <poll.h>
+
+#define SOURCE_NAME "live samples"
+
+/* How long the end of an attached process, or a change of the window's size, may go unnoticed. */
+#define LONGEST_WAIT_NS (200 * NS_PER_MS)
+
+/* By then the binaries of containers, which the first replay may have missed, are in the cache. */
+#define FIRST_RENEWAL_NS (5 * NS_PER_SECOND)
+
+static struct error *open_pipe(void *context, struct recorder_file *ret)
+{
+	struct watch *watch = context;
+
+	TRY(live_open_pipe(watch->live, &watch->pipe_fd));
+	*ret = (struct recorder_file){ .fd = watch->pipe_fd, .name = SOURCE_NAME, .as_pipe = true };
+	return NULL;
+}
+
+static struct error *close_pipe(void *context, enum file_ending ending)
+{
+	(void)ending;
+	fd_drop(&((struct watch *)context)->pipe_fd);
+	return NULL;
+}
+
+struct error *watch_prepare(struct watch *watch, const struct arguments *command)
+{
+	TRY(signals_open(&watch->signals));
+	TRY(target_resolve(&watch->settings->target, &watch->target));
+	if (command->count)
+		TRY(workload_start(&watch->workload, command->words, &watch->signals));
+	if (watch->target.kind != TARGET_COMMAND)
+		return NULL;
+	return target_add_thread(&watch->target, watch->workload.pid, watch->workload.pid);
+}
+
+/* Views need an event before the first sample has brought one. */
+static struct error *start_sums(struct watch *watch, struct profile_options options)
+{
+	const struct recording_info *info = recorder_setup(watch->recorder)->info;
+	const struct event_info *first = info->events.items[0];
+	SCOPED(profile_drop) struct profile *empty = NULL;
+	u32 id;
+
+	TRY(profile_create(&options, &empty));
+	TRY(profile_add_event(empty,
+			      (struct profile_event){ .name = event_view_name(info, first),
+						      .is_time = event_is_clock(first),
+						      .copy_size = first->attr.sample_stack_user },
+			      &id));
+	profile_destroy(watch->sums);
+	watch->sums = STEAL(empty);
+	watch->updated_ns = clock_ns(CLOCK_MONOTONIC);
+	return NULL;
+}
+
+struct error *watch_start(struct watch *watch, struct invocation *call,
+			  struct profile_options options)
+{
+	struct top_settings *settings = watch->settings;
+	const struct live_options live = {
+		.replay = input_replay_options(call, &settings->input, SOURCE_NAME),
+		.filter = &settings->input.filter,
+		.profile = options,
+	};
+	const struct recorder_options recorder = {
+		.sampling = &settings->sampling,
+		.target = &watch->target,
+		.output = { .open = open_pipe, .close = close_pipe, .context = watch },
+		.notes = call->notes,
+		.command_line = call->all_words,
+		.compression = COMPRESSION_OFF,
+		.flush_ns = MIN(settings->interval_ns / 5, LONGEST_WAIT_NS),
+		.keeps_no_files = settings->keeps_no_files,
+		.rotates = true,
+	};
+	struct error *err;
+
+	TRY(live_create(&live, &watch->live));
+	TRY(recorder_create(&recorder, &watch->recorder));
+	warn_if_user_only(watch->recorder, call->notes);
+	TRY(recorder_start(watch->recorder));
+	TRY(start_sums(watch, options));
+	watch->renewal_ns = watch->updated_ns + MIN(settings->renewal_ns, FIRST_RENEWAL_NS);
+	err = watch->workload.pid ? workload_release(&watch->workload) : NULL;
+	if (err)
+		call->status = watch->workload.status;
+	return err;
+}
+
+/* When the replay fails the recorder does too, of a broken pipe, which says nothing. */
+static struct error *finish(struct watch *watch)
+{
+	struct recorder_totals totals;
+	struct error *err;
+
+	watch->has_ended = true;
+	recorder_hurry(watch->recorder);
+	err = recorder_finish(watch->recorder, &totals);
+	return error_first(live_finish(watch->live), err);
+}
+
+static void take_signals(struct watch *watch)
+{
+	int number;
+
+	while ((number = signals_next(&watch->signals))) {
+		if (!signal_is_stop(number))
+			continue;
+		watch->stop_signal = number;
+		workload_pass_stop(&watch->workload, number);
+	}
+}
+
+static bool has_lost_target(struct watch *watch)
+{
+	const struct target_spec *spec = &watch->settings->target;
+
+	return workload_has_ended(&watch->workload) ||
+	       ((spec->pids || spec->tids) && target_has_ended(&watch->target));
+}
+
+struct error *watch_wait(struct watch *watch, int fd, int other_fd, bool *is_due)
+{
+	u64 now_ns = clock_ns(CLOCK_MONOTONIC);
+	u64 due_ns =
+		watch->has_ended ? UINT64_MAX : watch->updated_ns + watch->settings->interval_ns;
+	struct timespec timeout = { 0, MIN(due_ns - MIN(now_ns, due_ns), LONGEST_WAIT_NS) };
+	struct pollfd fds[] = {
+		{ watch->has_ended ? -1 : recorder_fd(watch->recorder), POLLIN, 0 },
+		{ watch->signals.fd, POLLIN, 0 },
+		{ fd, POLLIN, 0 },
+		{ other_fd, POLLIN, 0 },
+	};
+
+	ppoll(fds, ARRAY_COUNT(fds), &timeout, NULL);
+	take_signals(watch);
+	now_ns = clock_ns(CLOCK_MONOTONIC);
+	*is_due = now_ns >= due_ns;
+	if (watch->has_ended)
+		return NULL;
+	if (fds[0].revents || watch->stop_signal || has_lost_target(watch)) {
+		*is_due = true;
+		return finish(watch);
+	}
+	if (now_ns >= watch->renewal_ns) {
+		recorder_rotate(watch->recorder);
+		watch->renewal_ns = now_ns + watch->settings->renewal_ns;
+	}
+	return NULL;
+}
+
+struct error *watch_update(struct watch *watch)
+{
+	const struct top_settings *settings = watch->settings;
+	SCOPED(profile_drop) struct profile *fresh = live_take(watch->live);
+	SCOPED(profile_drop) struct profile *sums = NULL;
+	u64 now_ns = clock_ns(CLOCK_MONOTONIC), elapsed_ns = now_ns - watch->updated_ns;
+	double kept = exp2(-(double)elapsed_ns / (double)settings->half_life_ns);
+	const struct merge_plan fading = { .fade = settings->zero ? 1 : 1 - kept, .seed = now_ns };
+
+	TRY(profile_copy(watch->sums, &fading, &sums));
+	if (fresh)
+		TRY(profile_merge(sums, fresh, &(struct merge_plan){ 0 }));
+	vec_for_each(source, &sums->sources)
+		source->duration_ns += elapsed_ns;
+	profile_destroy(watch->sums);
+	watch->sums = STEAL(sums);
+	watch->updated_ns = now_ns;
+	watch->updates++;
+	return NULL;
+}
+
+void watch_skip(struct watch *watch)
+{
+	profile_destroy(live_take(watch->live));
+	watch->updated_ns = clock_ns(CLOCK_MONOTONIC);
+}
+
+struct error *watch_reset(struct watch *watch, enum profile_detail detail)
+{
+	struct profile *empty;
+
+	live_set_detail(watch->live, detail);
+	watch_skip(watch);
+	TRY(profile_copy(watch->sums, &(struct merge_plan){ .fade = 1 }, &empty));
+	empty->options.detail = detail;
+	profile_destroy(watch->sums);
+	watch->sums = empty;
+	return NULL;
+}
+
+bool watch_is_over(const struct watch *watch)
+{
+	u64 iterations = watch->settings->iterations;
+
+	return watch->stop_signal || (iterations && watch->updates >= iterations);
+}
+
+int watch_end_command(struct watch *watch)
+{
+	bool has_ended = workload_has_ended(&watch->workload);
+
+	if (!has_ended && !watch->stop_signal)
+		workload_pass_stop(&watch->workload, SIGTERM);
+	workload_wait(&watch->workload);
+	return has_ended && !watch->stop_signal ? watch->workload.status : 0;
+}
+
+void watch_close(struct watch *watch)
+{
+	if (watch->recorder)
+		recorder_hurry(watch->recorder);
+	recorder_destroy(watch->recorder);
+	if (watch->pipe_fd > 0)
+		fd_drop(&watch->pipe_fd);
+	live_destroy(watch->live);
+	profile_destroy(watch->sums);
+	target_free(&watch->target);
+	workload_close(&watch->workload);
+	signals_close(&watch->signals);
+}

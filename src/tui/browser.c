@@ -1,0 +1,246 @@
+#include "tui/browser.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+
+const struct screen *browser_screen(enum screen_id id)
+{
+	static const struct screen *const screens[SCREEN_COUNT] = {
+		&table_screen, &calls_screen, &tree_screen, &flame_screen, &source_screen,
+	};
+
+	return screens[id];
+}
+
+void browser_init(struct browser *browser, const struct browser_options *options)
+{
+	*browser = (struct browser){ .options = *options };
+	browser->table.keys = options->keys ?: KEY_BIT(KEY_SYMBOL) | KEY_BIT(KEY_DSO);
+	browser->table.order = options->by_children ? ORDER_CHILDREN : ORDER_SELF;
+	browser->source.options = options->annotation;
+}
+
+void browser_free(struct browser *browser)
+{
+	for (enum screen_id id = 0; id < SCREEN_COUNT; id++)
+		browser_screen(id)->free(browser);
+	string_pool_free(&browser->warnings);
+	lens_free(&browser->lens);
+	summary_free(&browser->summary);
+	search_clear(&browser->search);
+	popup_close(&browser->popup);
+}
+
+void browser_lens_changed(struct browser *browser)
+{
+	browser->is_lens_current = false;
+	memset(browser->is_current, 0, sizeof(browser->is_current));
+}
+
+void browser_show(struct browser *browser, const struct profile *profile)
+{
+	if (!browser->profile)
+		browser->lens.event = profile_main_event(profile);
+	browser->profile = profile;
+	browser_lens_changed(browser);
+}
+
+void browser_say(struct browser *browser, const char *format, ...)
+{
+	va_list arguments;
+
+	va_start(arguments, format);
+	vsnprintf(browser->message, sizeof(browser->message), format, arguments);
+	va_end(arguments);
+}
+
+struct error *browser_refresh(struct browser *browser)
+{
+	enum screen_id id = browser->screen;
+
+	if (!browser->is_lens_current) {
+		TRY(lens_apply(&browser->lens, browser->profile));
+		summary_free(&browser->summary);
+		TRY(summary_build(&browser->summary, browser->profile, browser->lens.event));
+		browser->is_lens_current = true;
+	}
+	if (!browser->is_current[id])
+		TRY(browser_screen(id)->update(browser));
+	if (!browser->is_current[id] || !browser->is_searched[id])
+		TRY(browser_screen(id)->search(browser));
+	browser->is_current[id] = browser->is_searched[id] = true;
+	return NULL;
+}
+
+static bool is_about_one_function(enum screen_id id)
+{
+	return id == SCREEN_CALLS || id == SCREEN_SOURCE;
+}
+
+void browser_go(struct browser *browser, enum screen_id id)
+{
+	const struct profile_function *function =
+		browser_screen(browser->screen)->selected(browser);
+
+	if (id == browser->screen)
+		return;
+	if (is_about_one_function(id)) {
+		if (function && function->kind != MODULE_NOTE)
+			browser->function = function_identity(function);
+		browser->is_current[id] = false;
+		browser->calls.history.count = 0;
+	}
+	if (!is_about_one_function(browser->screen))
+		browser->origin = browser->screen;
+	if (id == SCREEN_SOURCE && browser->profile->options.detail < DETAIL_ADDRESS)
+		browser->request = REQUEST_ADDRESSES;
+	browser->screen = id;
+}
+
+static void search_changed(struct browser *browser)
+{
+	memset(browser->is_searched, 0, sizeof(browser->is_searched));
+}
+
+static bool drop_a_zoom(struct lens *lens)
+{
+	for (size_t i = ARRAY_COUNT(lens->zooms); i-- > 0;) {
+		if (lens->zooms[i].is_on) {
+			lens->zooms[i].is_on = false;
+			return true;
+		}
+	}
+	return false;
+}
+
+static void go_back(struct browser *browser)
+{
+	const struct screen *screen = browser_screen(browser->screen);
+
+	if (screen->back && screen->back(browser))
+		return;
+	if (is_about_one_function(browser->screen)) {
+		browser->screen = browser->origin;
+	} else if (browser->search.text[0]) {
+		search_clear(&browser->search);
+		search_changed(browser);
+	} else if (drop_a_zoom(&browser->lens)) {
+		browser_lens_changed(browser);
+	}
+}
+
+static void switch_time(struct browser *browser)
+{
+	if (!lens_event(&browser->lens)->is_wall) {
+		browser_say(browser, "There is no waiting time here; cprof record --wall takes it");
+		return;
+	}
+	browser->lens.time = (browser->lens.time + 1) % TIME_CHOICE_COUNT;
+	browser_lens_changed(browser);
+}
+
+/* The source screen may take long to fill, so Tab passes it by. */
+static bool press_for_screen(struct browser *browser, int key)
+{
+	static const char letters[SCREEN_COUNT + 1] = "mcTfa";
+	const char *letter = key > 0 && key < 0x80 ? strchr(letters, key) : NULL;
+	enum screen_id now = MIN(browser->screen, SCREEN_SOURCE - 1);
+
+	if (key >= '1' && key < '1' + SCREEN_COUNT)
+		browser_go(browser, key - '1');
+	else if (letter)
+		browser_go(browser, letter - letters);
+	else if (key == PRESS_TAB || key == PRESS_BACK_TAB)
+		browser_go(browser,
+			   (now + (key == PRESS_TAB ? 1 : SCREEN_SOURCE - 1)) % SCREEN_SOURCE);
+	else
+		return false;
+	return true;
+}
+
+static enum request request_of(const struct browser *browser, int key)
+{
+	if (key == 'q' || key == 'S')
+		return key == 'q' ? REQUEST_QUIT : REQUEST_SAVE;
+	if (browser->options.is_live && (key == 'p' || key == 'z'))
+		return key == 'p' ? REQUEST_PAUSE : REQUEST_RESET;
+	return REQUEST_NONE;
+}
+
+static struct error *press_command(struct browser *browser, int key)
+{
+	static const struct {
+		char key;
+		struct error *(*open)(struct browser *browser);
+	} popups[] = {
+		{ '?', open_help_page },    { 'i', open_quality_page }, { 't', open_thread_menu },
+		{ 'd', open_library_menu }, { 'e', open_event_menu },	{ 'g', open_group_menu },
+	};
+
+	for (size_t i = 0; i < ARRAY_COUNT(popups); i++) {
+		if (key == popups[i].key)
+			return popups[i].open(browser);
+	}
+	browser->request = request_of(browser, key);
+	if (browser->request || press_for_screen(browser, key))
+		return NULL;
+	if (key == '/') {
+		search_clear(&browser->search);
+		search_changed(browser);
+		browser->search.is_editing = true;
+	} else if (key == PRESS_ESCAPE || key == PRESS_BACKSPACE) {
+		go_back(browser);
+	} else if (key == 'w') {
+		switch_time(browser);
+	} else {
+		return browser_screen(browser->screen)->press(browser, key);
+	}
+	return NULL;
+}
+
+/* The keys of vi and less. */
+static int plain_key(int key)
+{
+	static const int aliases[][2] = {
+		{ 'h', PRESS_LEFT },	  { 'j', PRESS_DOWN }, { 'k', PRESS_UP },
+		{ 'l', PRESS_RIGHT },	  { 'G', PRESS_END },  { 'b', PRESS_PAGE_UP },
+		{ ' ', PRESS_PAGE_DOWN }, { '=', '+' },
+	};
+
+	for (size_t i = 0; i < ARRAY_COUNT(aliases); i++) {
+		if (key == aliases[i][0])
+			return aliases[i][1];
+	}
+	return key;
+}
+
+static struct error *press_in_search(struct browser *browser, int key)
+{
+	const struct screen *screen = browser_screen(browser->screen);
+
+	if (key == PRESS_UP || key == PRESS_DOWN)
+		return screen->press(browser, key);
+	search_press(&browser->search, key);
+	if (key == PRESS_ENTER)
+		return browser->search.text[0] ? screen->press(browser, 'n') : NULL;
+	search_changed(browser);
+	return NULL;
+}
+
+struct error *browser_press(struct browser *browser, int key, enum request *ret)
+{
+	*ret = key == PRESS_HANGUP ? REQUEST_QUIT : REQUEST_NONE;
+	if (key == PRESS_HANGUP || key == PRESS_REDRAW)
+		return NULL;
+	browser->request = REQUEST_NONE;
+	browser->message[0] = '\0';
+	TRY(browser_refresh(browser));
+	if (browser->popup.title)
+		popup_press(&browser->popup, browser, plain_key(key));
+	else if (browser->search.is_editing)
+		TRY(press_in_search(browser, key));
+	else
+		TRY(press_command(browser, plain_key(key)));
+	*ret = browser->request;
+	return NULL;
+}

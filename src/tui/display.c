@@ -1,0 +1,116 @@
+#include "tui/display.h"
+
+#include "tui/save.h"
+
+static void keep_warning(void *context, const char *text)
+{
+	struct display *display = context;
+	u32 id;
+
+	/* Without memory, the next drawing fails and says so. */
+	error_free(string_pool_id(&display->warnings, text, strlen(text), &id));
+}
+
+static void pass_progress(void *context, const char *what, u64 done, u64 total)
+{
+	const struct display *display = context;
+
+	if (!display->terminal && display->console.progress)
+		display->console.progress(display->console.context, what, done, total);
+}
+
+void display_init(struct display *display, const struct browser_options *options,
+		  struct notes *notes)
+{
+	*display = (struct display){
+		.has_changed = true,
+		.notes = notes,
+		.console = { .warn = notes->warn,
+			     .progress = notes->progress,
+			     .context = notes->context },
+	};
+	browser_init(&display->browser, options);
+	pthread_mutex_lock(&notes->lock);
+	notes->warn = keep_warning;
+	notes->progress = pass_progress;
+	notes->context = display;
+	pthread_mutex_unlock(&notes->lock);
+}
+
+struct error *display_open(struct display *display, bool with_colour)
+{
+	struct error *err;
+
+	notes_progress(display->notes, NULL, 0, 0);
+	pthread_mutex_lock(&display->notes->lock);
+	err = terminal_create(with_colour, &display->terminal);
+	pthread_mutex_unlock(&display->notes->lock);
+	return err;
+}
+
+void display_close(struct display *display)
+{
+	struct notes *notes = display->notes;
+
+	if (!notes)
+		return;
+	pthread_mutex_lock(&notes->lock);
+	terminal_destroy(display->terminal);
+	notes->warn = display->console.warn;
+	notes->progress = display->console.progress;
+	notes->context = display->console.context;
+	vec_for_each(warning, &display->warnings.strings)
+		notes->warn(notes->context, warning->text);
+	pthread_mutex_unlock(&notes->lock);
+	string_pool_free(&display->warnings);
+	browser_free(&display->browser);
+	canvas_free(&display->canvas);
+	*display = (struct display){ 0 };
+}
+
+static struct error *collect_warnings(struct display *display)
+{
+	struct error *err = NULL;
+	const char *copy;
+
+	pthread_mutex_lock(&display->notes->lock);
+	vec_for_each(warning, &display->warnings.strings)
+		err = err ?: string_pool_add(&display->browser.warnings, warning->text, &copy);
+	pthread_mutex_unlock(&display->notes->lock);
+	return err;
+}
+
+static struct error *paint(struct display *display)
+{
+	TRY(browser_refresh(&display->browser));
+	TRY(collect_warnings(display));
+	TRY(terminal_prepare(display->terminal, &display->canvas));
+	return browser_draw(&display->browser, &display->canvas);
+}
+
+struct error *display_draw(struct display *display)
+{
+	if (!display->has_changed)
+		return NULL;
+	display->has_changed = false;
+	TRY(paint(display));
+	terminal_show(display->terminal, &display->canvas);
+	return NULL;
+}
+
+struct error *display_take_keys(struct display *display, enum request *ret)
+{
+	int key;
+
+	*ret = REQUEST_NONE;
+	while (!*ret && (key = terminal_key(display->terminal))) {
+		display->has_changed = true;
+		TRY(browser_press(&display->browser, key, ret));
+		if (*ret == REQUEST_SAVE) {
+			TRY(paint(display));
+			TRY(save_view(&display->browser, &display->canvas));
+			*ret = REQUEST_NONE;
+		}
+	}
+	return NULL;
+}

@@ -1,0 +1,159 @@
+/* The menus that choose what is shown. */
+#include "tui/browser.h"
+
+#include <stdio.h>
+
+/* A menu lists the threads of one name only up to here; the table can group by all of them. */
+#define MAX_THREADS_OF_A_NAME 20
+
+static void choose_zoom(struct browser *browser, const struct popup_item *item)
+{
+	struct zoom *zooms = browser->lens.zooms;
+
+	for (enum sum_key key = 0; item->value != KEY_DSO && key < KEY_DSO; key++)
+		zooms[key].is_on = false;
+	zooms[item->value] = item->zoom;
+	browser_lens_changed(browser);
+}
+
+/* The sums that a menu offers: of the rows that would be in view without the zoom it changes. */
+static struct error *sum_choices(const struct browser *browser, u32 keys, struct sums *sums)
+{
+	SCOPED(lens_free) struct lens wider = browser->lens;
+
+	wider.rows = (u32_vec){ 0 };
+	for (enum sum_key key = 0; key < ARRAY_COUNT(wider.zooms); key++) {
+		if ((key == KEY_DSO) == (keys == KEY_BIT(KEY_DSO)))
+			wider.zooms[key].is_on = false;
+	}
+	TRY(lens_apply(&wider, browser->profile));
+	TRY(sums_build(sums, browser->profile, &wider.rows, keys, false));
+	sums_sort(sums, browser->profile, false);
+	return NULL;
+}
+
+static struct error *add_zoom(struct browser *browser, const struct sums *sums,
+			      const struct sum *entry, enum sum_key key)
+{
+	struct zoom zoom = zoom_to(browser->profile, entry, key), *now = &browser->lens.zooms[key];
+	char share[32], text[sizeof(zoom.label) + 2];
+
+	snprintf(share, sizeof(share), "%6.2f%%",
+		 percent_of(entry->self.weight, sums->total.weight));
+	snprintf(text, sizeof(text), "%s%s", key == KEY_TID ? "  " : "", zoom.label.text);
+	if (now->is_on && now->identity == zoom.identity)
+		browser->popup.list.cursor = browser->popup.items.count;
+	return popup_add(
+		&browser->popup,
+		(struct popup_item){ .lead = share, .text = text, .value = key, .zoom = zoom });
+}
+
+static struct error *open_zoom_menu(struct browser *browser, const char *title, const char *all,
+				    enum sum_key key)
+{
+	browser->popup.title = title;
+	browser->popup.choose = choose_zoom;
+	return popup_add(&browser->popup,
+			 (struct popup_item){ .lead = "", .text = all, .value = key });
+}
+
+static struct error *add_threads_named(struct browser *browser, const struct sums *threads,
+				       const struct sum *command)
+{
+	struct label room;
+	const char *name = key_text(browser->profile, command, KEY_COMM, &room);
+	size_t count = 0;
+
+	vec_for_each(thread, &threads->entries) {
+		if (key_text(browser->profile, thread, KEY_COMM, &room) == name &&
+		    thread->self.samples < command->self.samples && count++ < MAX_THREADS_OF_A_NAME)
+			TRY(add_zoom(browser, threads, thread, KEY_TID));
+	}
+	return NULL;
+}
+
+struct error *open_thread_menu(struct browser *browser)
+{
+	SCOPED(sums_free) struct sums commands = { 0 };
+	SCOPED(sums_free) struct sums threads = { 0 };
+
+	TRY(sum_choices(browser, KEY_BIT(KEY_COMM), &commands));
+	TRY(sum_choices(browser, KEY_BIT(KEY_COMM) | KEY_BIT(KEY_TID), &threads));
+	TRY(open_zoom_menu(browser, "Zoom to a thread", "all threads", KEY_COMM));
+	vec_for_each(command, &commands.entries) {
+		TRY(add_zoom(browser, &commands, command, KEY_COMM));
+		TRY(add_threads_named(browser, &threads, command));
+	}
+	return NULL;
+}
+
+struct error *open_library_menu(struct browser *browser)
+{
+	SCOPED(sums_free) struct sums libraries = { 0 };
+
+	TRY(sum_choices(browser, KEY_BIT(KEY_DSO), &libraries));
+	TRY(open_zoom_menu(browser, "Zoom to a library", "all libraries", KEY_DSO));
+	vec_for_each(library, &libraries.entries)
+		TRY(add_zoom(browser, &libraries, library, KEY_DSO));
+	return NULL;
+}
+
+static void choose_event(struct browser *browser, const struct popup_item *item)
+{
+	browser->lens.event = item->value;
+	browser_lens_changed(browser);
+}
+
+struct error *open_event_menu(struct browser *browser)
+{
+	struct popup *popup = &browser->popup;
+
+	popup->title = "Event";
+	popup->choose = choose_event;
+	vec_for_each(event, &browser->profile->events) {
+		char samples[64];
+
+		snprintf(samples, sizeof(samples), "%9s samples", text_count(event->samples).text);
+		TRY(popup_add(popup, (struct popup_item){ .lead = samples,
+							  .text = event->name,
+							  .value = popup->items.count }));
+	}
+	popup->list.cursor = browser->lens.event;
+	return NULL;
+}
+
+static void choose_group(struct browser *browser, const struct popup_item *item)
+{
+	browser->table.keys = item->value;
+	browser->table.selected = 0;
+	if (browser->table.order == ORDER_CHILDREN && item->value < KEY_BIT(KEY_DSO))
+		browser->table.order = ORDER_SELF;
+	browser->is_current[SCREEN_TABLE] = false;
+	browser->screen = SCREEN_TABLE;
+}
+
+struct error *open_group_menu(struct browser *browser)
+{
+	static const struct popup_item groups[] = {
+		{ .text = "function", .value = KEY_BIT(KEY_SYMBOL) | KEY_BIT(KEY_DSO) },
+		{ .text = "command and function",
+		  .value = KEY_BIT(KEY_COMM) | KEY_BIT(KEY_SYMBOL) | KEY_BIT(KEY_DSO) },
+		{ .text = "library", .value = KEY_BIT(KEY_DSO) },
+		{ .text = "command", .value = KEY_BIT(KEY_COMM) },
+		{ .text = "process", .value = KEY_BIT(KEY_PID) },
+		{ .text = "thread", .value = KEY_BIT(KEY_TID) },
+		{ .text = "cgroup", .value = KEY_BIT(KEY_CGROUP) },
+		{ .text = "host", .value = KEY_BIT(KEY_HOST) },
+		{ .text = "running, blocked or preempted", .value = KEY_BIT(KEY_STATE) },
+	};
+	struct popup *popup = &browser->popup;
+
+	popup->title = "Group the table by";
+	popup->choose = choose_group;
+	for (size_t i = 0; i < ARRAY_COUNT(groups); i++) {
+		TRY(popup_add(popup, groups[i]));
+		if (groups[i].value == browser->table.keys)
+			popup->list.cursor = i;
+	}
+	return NULL;
+}

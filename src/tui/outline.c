@@ -1,0 +1,197 @@
+#include "tui/outline.h"
+
+#include "tui/keys.h"
+#include "tui/marks.h"
+
+#define HEAVY_PERCENT 10.0
+#define INDENT 2
+#define BAR_COLUMNS 10
+#define LIBRARY_COLUMNS 20
+
+/* From this width on there is room for weights, bars and libraries. */
+#define WIDE_COLUMNS 110
+
+static const struct tree_node *node_of(const struct outline *outline, u32 node)
+{
+	return paths_node(&outline->paths, node);
+}
+
+static const struct path_facts *facts_of(const struct outline *outline, u32 node)
+{
+	return &outline->paths.facts.items[node];
+}
+
+static bool is_open(const struct outline *outline, u32 node)
+{
+	const struct table_slot *choice =
+		table_find(&outline->choices, facts_of(outline, node)->identity);
+
+	if (node_of(outline, node)->first_child == TREE_ROOT)
+		return false;
+	if (choice)
+		return choice->number;
+	return outline->opens_heavy &&
+	       percent_of(node_of(outline, node)->total.weight,
+			  node_of(outline, TREE_ROOT)->total.weight) >= HEAVY_PERCENT;
+}
+
+static struct error *set_open(struct outline *outline, u32 node, bool open)
+{
+	return table_set_number(&outline->choices, facts_of(outline, node)->identity, open);
+}
+
+static u32 next_line(const struct outline *outline, u32 node)
+{
+	if (is_open(outline, node))
+		return node_of(outline, node)->first_child;
+	while (node != outline->top && node_of(outline, node)->next_sibling == TREE_ROOT)
+		node = node_of(outline, node)->parent;
+	return node == outline->top ? TREE_ROOT : node_of(outline, node)->next_sibling;
+}
+
+static struct error *list_lines(struct outline *outline)
+{
+	outline->lines.count = 0;
+	for (u32 node = node_of(outline, outline->top)->first_child; node != TREE_ROOT;
+	     node = next_line(outline, node)) {
+		if (facts_of(outline, node)->identity == outline->selected)
+			outline->list.cursor = outline->lines.count;
+		TRY(vec_push(&outline->lines, node));
+	}
+	list_set_count(&outline->list, outline->lines.count);
+	return NULL;
+}
+
+struct error *outline_build(struct outline *outline, const struct lens *lens,
+			    const struct tree_query *query)
+{
+	bool has_focus = query->kind == TREE_CALLERS || query->kind == TREE_CALLEES;
+
+	outline->lines.count = 0;
+	TRY(paths_build(&outline->paths, lens, query));
+	outline->top = has_focus ? node_of(outline, TREE_ROOT)->first_child : TREE_ROOT;
+	outline->opens_heavy = query->kind == TREE_TOP_DOWN;
+	return list_lines(outline);
+}
+
+void outline_free(struct outline *outline)
+{
+	paths_free(&outline->paths);
+	table_free(&outline->choices);
+	vec_free(&outline->lines);
+	*outline = (struct outline){ 0 };
+}
+
+u32 outline_node(const struct outline *outline)
+{
+	return outline->lines.count ? outline->lines.items[outline->list.cursor] : TREE_ROOT;
+}
+
+struct error *outline_reveal(struct outline *outline, u32 node)
+{
+	if (node == TREE_ROOT || node == outline->top)
+		return NULL;
+	outline->selected = facts_of(outline, node)->identity;
+	while ((node = node_of(outline, node)->parent) != outline->top)
+		TRY(set_open(outline, node, true));
+	return list_lines(outline);
+}
+
+static struct error *open_heaviest_path(struct outline *outline, u32 node)
+{
+	for (; node != TREE_ROOT; node = node_of(outline, node)->first_child)
+		TRY(set_open(outline, node, true));
+	return list_lines(outline);
+}
+
+static struct error *close_all(struct outline *outline, u32 node)
+{
+	vec_for_each(line, &outline->lines)
+		TRY(set_open(outline, *line, false));
+	while (node_of(outline, node)->parent != outline->top)
+		node = node_of(outline, node)->parent;
+	return outline_reveal(outline, node);
+}
+
+struct error *outline_press(struct outline *outline, int key)
+{
+	u32 node = outline_node(outline);
+
+	if (node == TREE_ROOT)
+		return NULL;
+	if (list_press(&outline->list, key)) {
+		outline->selected = facts_of(outline, outline_node(outline))->identity;
+		return NULL;
+	}
+	if (key == '+' || key == '-')
+		return key == '+' ? open_heaviest_path(outline, node) : close_all(outline, node);
+	if (key == PRESS_LEFT && !is_open(outline, node))
+		return outline_reveal(outline, node_of(outline, node)->parent);
+	if (key == PRESS_RIGHT && is_open(outline, node))
+		return outline_reveal(outline, node_of(outline, node)->first_child);
+	if (key != PRESS_LEFT && key != PRESS_RIGHT)
+		return NULL;
+	TRY(set_open(outline, node, key == PRESS_RIGHT));
+	return outline_reveal(outline, node);
+}
+
+static void put_branch(struct area *line, const struct outline *outline, u32 node, int level)
+{
+	const char *sign = is_open(outline, node) ? "▾ " : "▸ ";
+
+	if (level < 0)
+		sign = "‹ ";
+	else if (node_of(outline, node)->first_child == TREE_ROOT)
+		sign = "· ";
+	for (int i = 0; i < level && line->width > 4 * INDENT; i++)
+		put_text(line, STYLE_DIM, "│ ");
+	put_text(line, STYLE_DIM, sign);
+}
+
+/* The depth that gets no indentation, so that deep stacks leave room for the selected name. */
+static int leftmost_depth(const struct outline *outline, int width)
+{
+	int outermost = (int)facts_of(outline, outline->top)->depth + 1;
+	int step = MAX(width / 6 / INDENT, 1);
+	int level = (int)facts_of(outline, outline_node(outline))->depth - outermost;
+
+	return outermost + MAX(level / step - 1, 0) * step;
+}
+
+static void draw_line(const struct outline *outline, struct area line, const struct lens *lens,
+		      const struct search *search, u32 id)
+{
+	const struct profile_function *function = paths_function(&outline->paths, id);
+	const struct tree_node *node = node_of(outline, id);
+	int level = (int)facts_of(outline, id)->depth - leftmost_depth(outline, line.width);
+
+	put_share(&line, node->total.weight, lens->whole);
+	if (line.width + SHARE_COLUMNS >= WIDE_COLUMNS) {
+		struct area library = take_right(&line, LIBRARY_COLUMNS);
+
+		put_number(&line, WEIGHT_COLUMNS, STYLE_DIM,
+			   lens_weight_text(lens, node->total.weight).text);
+		take_left(&line, GAP_COLUMNS);
+		put_bar(&line, BAR_COLUMNS, percent_of(node->total.weight, lens->whole),
+			percent_of(node->total.weight, lens->whole));
+		take_left(&library, 1);
+		put_text(&library, STYLE_DIM, function->module_name);
+	}
+	take_left(&line, GAP_COLUMNS);
+	put_branch(&line, outline, id, level);
+	put_function(&line, function, search);
+}
+
+void outline_draw(struct outline *outline, struct area area, const struct lens *lens,
+		  const struct search *search, bool has_cursor)
+{
+	size_t end = list_fit(&outline->list, area.height);
+
+	for (size_t i = outline->list.top; i < end; i++) {
+		struct area line = take_top(&area, 1);
+
+		draw_line(outline, line, lens, search, outline->lines.items[i]);
+		if (has_cursor && i == outline->list.cursor)
+			area_restyle(line, STYLE_SELECTED);
+	}
+}

@@ -1,0 +1,150 @@
+#include "tui/popup.h"
+
+#include "tui/keys.h"
+
+#define MAX_COLUMNS 96
+#define BORDER_COLUMNS 2
+
+static struct error *keep(struct popup *popup, const char **text)
+{
+	if (!*text)
+		return NULL;
+	*text = arena_string(&popup->arena, *text, strlen(*text));
+	return *text ? NULL : error_no_memory();
+}
+
+struct error *popup_add(struct popup *popup, struct popup_item item)
+{
+	TRY(keep(popup, &item.lead));
+	TRY(keep(popup, &item.text));
+	TRY(vec_push(&popup->items, item));
+	list_set_count(&popup->list, popup->items.count);
+	return NULL;
+}
+
+void popup_close(struct popup *popup)
+{
+	vec_free(&popup->items);
+	arena_free(&popup->arena);
+	*popup = (struct popup){ 0 };
+}
+
+void popup_press(struct popup *popup, struct browser *browser, int key)
+{
+	if (list_press(&popup->list, key))
+		return;
+	if (key == PRESS_ENTER && popup->choose && popup->items.count)
+		popup->choose(browser, &popup->items.items[popup->list.cursor]);
+	popup_close(popup);
+}
+
+/* The bytes of `text` that go on a line of `width` columns: whole words, if one fits. */
+static size_t wrapped_length(const char *text, int width)
+{
+	const char *end = text, *word_end = NULL;
+
+	for (int used = 0; *end;) {
+		const char *next = end;
+		char character[8] = "";
+
+		text_next_character(&next);
+		memcpy(character, end, next - end);
+		word_end = *end == ' ' && end > text ? end : word_end;
+		used += (int)text_width(character);
+		if (used > width && end > text)
+			return (word_end ? word_end : end) - text;
+		end = next;
+	}
+	return end - text;
+}
+
+struct columns {
+	int lead, text;
+};
+
+static struct columns measure(const struct popup *popup, int room)
+{
+	struct columns columns = { .text = (int)text_width(popup->title) + BORDER_COLUMNS };
+
+	vec_for_each(item, &popup->items) {
+		if (item->lead)
+			columns.lead = MAX(columns.lead, (int)text_width(item->lead) + 2);
+		columns.text = MAX(columns.text, (int)text_width(item->text));
+	}
+	columns.text = MAX(MIN(columns.text, MIN(room, MAX_COLUMNS) - columns.lead), 1);
+	return columns;
+}
+
+/* Draws what fits of the items, after `skip` lines. Returns how many lines they have. */
+static size_t draw_items(const struct popup *popup, struct area area, struct columns columns,
+			 size_t skip)
+{
+	size_t count = 0;
+
+	vec_for_each(item, &popup->items) {
+		const char *text = item->text, *lead = item->lead;
+
+		do {
+			int length = (int)(popup->choose ? strlen(text)
+							 : wrapped_length(text, columns.text));
+			struct area line = take_top(&area, count >= skip), rest = line;
+
+			if (lead)
+				put_column(&rest, columns.lead, STYLE_ACCENT, lead);
+			put_format(&rest, item->is_heading ? STYLE_STRONG : STYLE_PLAIN, "%.*s",
+				   length, text);
+			if (popup->choose && count == popup->list.cursor)
+				area_restyle(line, STYLE_SELECTED);
+			text += length + (text[length] == ' ');
+			lead = lead ? "" : NULL;
+			count++;
+		} while (*text);
+	}
+	return count;
+}
+
+static void draw_edge(struct area line, const char *left, const char *right, const char *text)
+{
+	area_fill(line, STYLE_DIM, "─");
+	put_right(&line, STYLE_DIM, right);
+	put_text(&line, STYLE_DIM, left);
+	if (text)
+		put_format(&line, STYLE_STRONG, " %s ", text);
+}
+
+/* Returns the inside. */
+static struct area draw_window(struct area area, int width, int height, const char *title,
+			       bool has_more)
+{
+	take_left(&area, (area.width - width) / 2 - BORDER_COLUMNS);
+	take_top(&area, (area.height - height - 2) / 3);
+	area = take_left(&area, width + 2 * BORDER_COLUMNS);
+	area = take_top(&area, height + 2);
+	area_fill(area, STYLE_PLAIN, " ");
+	draw_edge(take_top(&area, 1), "┌─", "┐", title);
+	draw_edge(take_bottom(&area, 1), "└─", "┘", has_more ? "↓ more" : NULL);
+	area_fill(take_left(&area, 1), STYLE_DIM, "│");
+	area_fill(take_right(&area, 1), STYLE_DIM, "│");
+	take_left(&area, 1);
+	take_right(&area, 1);
+	return area;
+}
+
+void popup_draw(struct popup *popup, struct area area)
+{
+	struct columns columns = measure(popup, area.width - 2 * BORDER_COLUMNS);
+	struct area nowhere = { .canvas = area.canvas };
+	size_t count = draw_items(popup, nowhere, columns, 0), skip;
+	int height = (int)MIN(count, (size_t)MAX(area.height - 2, 0));
+
+	if (popup->choose) {
+		list_fit(&popup->list, height);
+	} else {
+		list_set_count(&popup->list, count - height + 1);
+		popup->list.page = height;
+	}
+	skip = popup->choose ? popup->list.top : popup->list.cursor;
+	area = draw_window(area, columns.lead + columns.text, height, popup->title,
+			   skip + height < count);
+	draw_items(popup, area, columns, skip);
+}

@@ -1,0 +1,54 @@
+#include "tui/save.h"
+
+#include "base/file.h"
+#include <stdio.h>
+
+struct saved_names {
+	char text[32], page[32];
+};
+
+static bool exists(const char *path)
+{
+	struct stat status;
+
+	return lstat(path, &status) == 0;
+}
+
+static struct saved_names free_names(void)
+{
+	struct saved_names names;
+	u32 number = 0;
+
+	do {
+		number++;
+		snprintf(names.text, sizeof(names.text), "cprof-%u.txt", number);
+		snprintf(names.page, sizeof(names.page), "cprof-%u.html", number);
+	} while (exists(names.text) || exists(names.page));
+	return names;
+}
+
+static struct error *write_file(const char *path, struct sink *contents)
+{
+	SCOPED(output_file_close) struct output_file file = { 0 };
+	int errnum;
+
+	TRY(sink_flush(contents));
+	TRY(output_file_open(&file, path, 0666));
+	errnum = file_write_all(file.fd, contents->data, contents->size);
+	return errnum ? error_os(errnum, "cannot write %s", path) : output_file_commit(&file);
+}
+
+struct error *save_view(struct browser *browser, const struct canvas *canvas)
+{
+	SCOPED(sink_free) struct sink text = { 0 };
+	struct saved_names names = free_names();
+	struct error *err;
+
+	canvas_write(canvas, &text);
+	err = write_file(names.text, &text);
+	if (err)
+		browser_say(browser, "Not saved: %s", err->message);
+	else
+		browser_say(browser, "Saved as %s", names.text);
+	return error_forgive(err);
+}

@@ -1,0 +1,77 @@
+#include "tui/search.h"
+
+#include "base/text.h"
+#include "tui/keys.h"
+#include <limits.h>
+#include <wchar.h>
+
+static bool minds_case(const struct search *search)
+{
+	return strpbrk(search->text, "ABCDEFGHIJKLMNOPQRSTUVWXYZ");
+}
+
+static void compile(struct search *search)
+{
+	int flags = REG_EXTENDED | REG_NOSUB | (minds_case(search) ? 0 : REG_ICASE);
+
+	if (search->is_compiled)
+		regfree(&search->pattern);
+	/* Plain words are the common case, and far quicker without it. */
+	search->is_compiled = strpbrk(search->text, ".^$*+?|[({\\") &&
+			      regcomp(&search->pattern, search->text, flags) == 0;
+}
+
+void search_clear(struct search *search)
+{
+	search->text[0] = '\0';
+	search->is_editing = false;
+	compile(search);
+}
+
+static void drop_last_character(char *text)
+{
+	size_t length = strlen(text);
+
+	while (length && (text[--length] & 0xc0) == 0x80)
+		continue;
+	text[length] = '\0';
+}
+
+static void append_character(struct search *search, int key)
+{
+	size_t length = strlen(search->text), size;
+	mbstate_t state = { 0 };
+	char bytes[MB_LEN_MAX];
+
+	if (key >= PRESS_UP || !text_is_printable(key))
+		return;
+	size = wcrtomb(bytes, key, &state);
+	if (size < sizeof(search->text) - length) {
+		memcpy(search->text + length, bytes, size);
+		search->text[length + size] = '\0';
+	}
+}
+
+void search_press(struct search *search, int key)
+{
+	if (key == PRESS_ESCAPE || (key == PRESS_BACKSPACE && !search->text[0]))
+		search_clear(search);
+	else if (key == PRESS_ENTER)
+		search->is_editing = false;
+	else if (key == PRESS_BACKSPACE)
+		drop_last_character(search->text);
+	else if (key == PRESS_CONTROL('u'))
+		search->text[0] = '\0';
+	else
+		append_character(search, key);
+	compile(search);
+}
+
+bool search_matches(const struct search *search, const char *name)
+{
+	if (!search->text[0])
+		return false;
+	if (minds_case(search) ? strstr(name, search->text) : strcasestr(name, search->text))
+		return true;
+	return search->is_compiled && regexec(&search->pattern, name, 0, NULL, 0) == 0;
+}
