@@ -36,6 +36,8 @@ struct export_settings {
 	bool has_root;
 	enum export_weight weight;
 	u32 width;
+	bool has_min_width;
+	double min_width;
 	export_labels labels;
 	bool quiet;
 };

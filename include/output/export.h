@@ -22,9 +22,11 @@ struct export_job {
 	u32 event;
 	const u32_vec *rows; /* all of the event */
 	enum export_root root;
-	bool counts_samples;	     /* instead of adding up their periods */
-	const char *title;	     /* never NULL */
-	u32 width;		     /* of a picture, in pixels; 0 for the default */
+	bool counts_samples; /* instead of adding up their periods */
+	const char *title;   /* never NULL */
+	u32 width;	     /* of a picture, in pixels; 0 for the default */
+	bool has_min_width;
+	double min_width;	     /* of the boxes that are drawn, in pixels */
 	const export_labels *labels; /* or NULL */
 };
 

@@ -107,6 +107,8 @@ static struct error *export_profile(struct invocation *call, const struct export
 				  .root = settings->root,
 				  .title = settings->title,
 				  .width = settings->width,
+				  .has_min_width = settings->has_min_width,
+				  .min_width = settings->min_width,
 				  .labels = &settings->labels };
 
 	TRY(choose_weight(settings, &job));

@@ -102,6 +102,14 @@ static struct error *parse_width(void *to, const char *text)
 	return NULL;
 }
 
+static struct error *parse_min_width(void *to, const char *text)
+{
+	struct export_settings *settings = to;
+
+	settings->has_min_width = true;
+	return parse_double(text, &settings->min_width);
+}
+
 /* A key that is given again takes the new value. */
 static struct error *parse_label(void *to, const char *text)
 {
@@ -133,6 +141,9 @@ static const struct option_spec options[] = {
 	  .parse = parse_weight },
 	{ OPTION_TEXT, 0, "title", "TEXT", "the heading (the busiest process)", FIELD(title) },
 	{ OPTION_VALUE, 0, "width", "PIXELS", "the width of an SVG (1200)", .parse = parse_width },
+	{ OPTION_VALUE, 0, "min-width", "PIXELS",
+	  "draw exactly the boxes of an SVG that are this wide; 0 draws all",
+	  .parse = parse_min_width },
 	{ OPTION_VALUE, 0, "label", "KEY=VALUE",
 	  "put a label on every sample of a pprof file; may be repeated", .parse = parse_label },
 	{ OPTION_SWITCH, 'q', "quiet", NULL, "do not say what was written", FIELD(quiet) },
@@ -196,6 +207,7 @@ struct error *export_settings_settle(struct export_settings *settings)
 		{ settings->title, TAKES_TITLE,
 		  "--title is for html, svg, speedscope and firefox" },
 		{ settings->width, TAKES_WIDTH, "--width is for svg" },
+		{ settings->has_min_width, TAKES_WIDTH, "--min-width is for svg" },
 		{ settings->labels.count, TAKES_LABELS, "--label is for pprof" },
 	};
 

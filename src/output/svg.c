@@ -10,6 +10,8 @@
 #define LINE_HEIGHT 17
 #define TITLE_HEIGHT 34
 #define NARROWEST_BOX 0.5
+#define LEVELS_ALWAYS_DRAWN 48
+#define LEVELS_ABOVE_NAMES 4
 #define NAME_CHARACTER_WIDTH 6.65 /* of the monospace font */
 #define HEAD_CHARACTER_WIDTH 6.6  /* a generous mean of the proportional one */
 #define NAME_INDENT 3
@@ -24,7 +26,8 @@ struct picture {
 	u32 width;
 
 	double scale; /* pixels for each unit of weight */
-	u32 depth;    /* of the highest box that is wide enough to draw */
+	u32 depth;    /* of the highest row */
+	bool is_cropped;
 	bool uses[PAINT_COUNT];
 	struct sink top; /* what stands above the boxes */
 	u32 top_height;
@@ -68,7 +71,19 @@ static void write_text(struct picture *picture, struct sink *out, const char *te
 
 static bool is_drawn(const struct picture *picture, const struct flame_node *node)
 {
-	return (double)node->width * picture->scale >= NARROWEST_BOX;
+	const struct export_job *job = picture->job;
+
+	return node->width && node->depth <= picture->depth &&
+	       (double)node->width * picture->scale >=
+		       (job->has_min_width ? job->min_width : NARROWEST_BOX);
+}
+
+/* How much of its name a box can show; 0 if too little to be of use. */
+static size_t characters_in(const struct picture *picture, const struct flame_node *node)
+{
+	double room = (double)node->width * picture->scale - 2 * NAME_INDENT - 1;
+
+	return room >= FEWEST_CHARACTERS * NAME_CHARACTER_WIDTH ? room / NAME_CHARACTER_WIDTH : 0;
 }
 
 /* From 0 to 1: the relative change, less what sampling alone would often give. */
@@ -92,17 +107,32 @@ static enum paint paint_of_node(const struct picture *picture, const struct flam
 	return node->weights[SIDE_AFTER] > node->weights[SIDE_BEFORE] ? PAINT_MORE : PAINT_LESS;
 }
 
+/* A few very deep stacks would leave most of the picture empty, so it ends near the last name. */
+static void choose_depth(struct picture *picture)
+{
+	u32 deepest = 0, enough = LEVELS_ALWAYS_DRAWN;
+
+	picture->depth = UINT32_MAX;
+	vec_for_each(node, &picture->flame.nodes) {
+		if (is_drawn(picture, node))
+			deepest = MAX(deepest, node->depth);
+		if (characters_in(picture, node))
+			enough = MAX(enough, node->depth + LEVELS_ABOVE_NAMES);
+	}
+	picture->is_cropped = deepest > enough && !picture->job->has_min_width;
+	picture->depth = picture->is_cropped ? enough : deepest;
+}
+
 static void survey(struct picture *picture)
 {
 	const struct flame *flame = &picture->flame;
 	const struct flame_node *root = &flame->nodes.items[FLAME_ROOT];
 
 	picture->scale = root->width ? (picture->width - 2.0 * MARGIN) / (double)root->width : 0;
+	choose_depth(picture);
 	vec_for_each(node, &flame->nodes) {
-		if (is_drawn(picture, node)) {
-			picture->depth = MAX(picture->depth, node->depth);
+		if (is_drawn(picture, node))
 			picture->uses[paint_of_node(picture, node)] = true;
-		}
 	}
 	picture->uses[PAINT_BLOCKED] = picture->uses[PAINT_PREEMPTED] = flame->has_waits;
 }
@@ -208,7 +238,7 @@ static void write_box(struct picture *picture, const struct flame_node *node, do
 	const struct flame_label *label = &picture->flame.labels.items[node->label];
 	struct area area = { x, (double)node->width * picture->scale,
 			     picture->top_height + (picture->depth - node->depth) * ROW_HEIGHT };
-	double characters = (area.width - 2 * NAME_INDENT) / NAME_CHARACTER_WIDTH;
+	size_t characters = characters_in(picture, node);
 	struct sink *out = picture->out;
 
 	sink_string(out, "<g><title>");
@@ -222,9 +252,9 @@ static void write_box(struct picture *picture, const struct flame_node *node, do
 	sink_string(out, "</title>");
 	area.width -= fmin(1, area.width / 4);
 	write_fill(picture, node, area);
-	if (characters >= FEWEST_CHARACTERS) {
+	if (characters) {
 		sink_printf(out, "<text x=\"%.1f\" y=\"%u\">", x + NAME_INDENT, area.y + 12);
-		write_text(picture, out, label->name, (size_t)characters);
+		write_text(picture, out, label->name, characters);
 		sink_string(out, "</text>");
 	}
 	sink_string(out, "</g>\n");
@@ -304,6 +334,8 @@ static void write_top(struct picture *picture)
 	sink_string(&picture->top, "</text>\n");
 	vec_for_each(sentence, &picture->head)
 		write_sentence(picture, *sentence);
+	if (picture->is_cropped)
+		write_sentence(picture, "Narrow boxes above the top row are left out.");
 	write_legend(picture);
 }
 
