@@ -9,8 +9,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define DEFAULT_REQUESTS 800000
-#define VISITORS 24000
+#define DEFAULT_REQUESTS 1000000
+#define VISITORS 6000
 #define BUCKETS 65536
 #define BATCH 10000
 #define LINE_SIZE 96
@@ -39,15 +39,15 @@ static uint32_t next_random(uint64_t *state)
 	return (uint32_t)(*state >> 33);
 }
 
-/* As on a real site, the visitors come from a few dozen networks. */
+/* As on a real site, the visitors come from a dozen networks. */
 void write_line(char *line, uint64_t *random)
 {
 	static const char *const pages[] = { "/", "/search", "/cart", "/api/items", "/help" };
 	uint32_t visitor = next_random(random) % VISITORS;
 	uint32_t dice = next_random(random);
 
-	snprintf(line, LINE_SIZE, "10.%u.%u.%u GET %s %u %u %u", visitor % 60, visitor / 60 % 200,
-		 1 + visitor / 12000, pages[dice % 5], dice % 97 ? 200U : 500U, dice % 40000,
+	snprintf(line, LINE_SIZE, "10.%u.%u.%u GET %s %u %u %u", visitor % 12, visitor / 12 % 100,
+		 1 + visitor / 1200, pages[dice % 5], dice % 97 ? 200U : 500U, dice % 40000,
 		 200 + next_random(random) % 9000);
 }
 

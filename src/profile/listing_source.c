@@ -125,8 +125,9 @@ static struct error *add_entry(struct listing *listing, const struct listing_ent
 		sink_printf(&listing->text, "%s:%u", path_base(path), (u32)entry->position);
 	else
 		sink_string(&listing->text, "(code without a line)");
-	/* Say where the rest of the time went, unless the line itself does. */
-	if (entry->leads_to && (!text || !strstr(text, entry->leads_to))) {
+	/* If most of the time went elsewhere, say where, unless the line itself does. */
+	if (entry->leads_to && entry->self.weight < entry->total.weight / 2 &&
+	    (!text || !strstr(text, entry->leads_to))) {
 		sink_string(&listing->text, "  -> ");
 		text_write_cut(&listing->text, entry->leads_to, CALLEE_COLUMNS);
 	}

@@ -1,0 +1,113 @@
+#!/usr/bin/env bats
+# annotate, on a program with one known hot line.
+
+load common
+
+# Builds ./hot_line from a copy of its source in ./src, which tests may move and change.
+build_here() {
+	mkdir src
+	cp "$PROGRAMS/hot_line.c" "$PROGRAMS/burn.h" src
+	PROGRAMS=$PWD/src build hot_line "$@"
+	cprof record -q ./hot_line
+}
+
+setup() {
+	common_setup
+	need_sampling
+}
+
+# column N TEXT: the Nth share on the first line of $output that holds TEXT.
+column() {
+	grep -m1 -F "$2" <<<"$output" | cut -c"$((8 * $1 - 7))-$((8 * $1 - 2))" | tr -d ' '
+}
+
+line_of() { grep -n "$1" "$PROGRAMS/hot_line.c" | cut -d: -f1; }
+
+@test "the hot line is credited, and so is its call site" {
+	build_here
+	run -0 --separate-stderr cprof annotate
+	[ -z "$stderr" ]
+	contains "${lines[0]}" "# work in hot_line"
+	between 90 "$(column 2 'HOT LINE')" 100
+	between 90 "$(column 1 'CALL SITE')" 100
+	contains "$output" "cold lines"
+	[[ $output != *"COLD LINE"* ]]
+
+	run -0 cprof annotate --stdio -s work --full
+	contains "$output" "COLD LINE"
+	run -0 cprof annotate churn -n
+	contains "${lines[0]}" "# churn in hot_line"
+	contains "$output" "Samples"
+	run -0 cprof annotate main
+	between 90 "$(column 1 'OUTER CALL')" 100
+}
+
+@test "instructions stand among their source, with their targets named" {
+	need_feature libcapstone
+	build_here
+	run -0 cprof annotate --asm --full
+	contains "$output" "hot_line.c:$(line_of 'HOT LINE') (inlined at hot_line.c:$(line_of 'CALL SITE'))"
+	contains "$output" "<puts@plt>"
+	contains "$output" "<work+0x"
+	between 99 "$(cut -c1-6 <<<"$output" | awk '/^ *[0-9.]+$/ { sum += $1 } END { print sum }')" 101
+
+	run -0 cprof annotate --asm main
+	between 90 "$(column 1 '<work>')" 100
+	run -0 cprof annotate --no-source -M intel
+	[[ $output != *"HOT LINE"* && $output != *"%r"* ]]
+}
+
+@test "moved sources are found, and changed ones are warned of" {
+	build_here
+	mkdir -p moved/deeper
+	mv src moved/deeper
+	run -0 cprof annotate
+	contains "$output" "cannot find the source $PWD/src/hot_line.c"
+	contains "$output" "hot_line.c:$(line_of 'HOT LINE')"
+
+	for option in --source-dir=moved/deeper --source-dir=moved/deeper/src \
+		"--prefix-map=$PWD=moved/deeper"; do
+		run -0 --separate-stderr cprof annotate "$option"
+		[ -z "$stderr" ]
+		between 90 "$(column 2 'HOT LINE')" 100
+	done
+
+	touch -d '1 minute' moved/deeper/src/hot_line.c
+	run -0 cprof annotate --source-dir moved/deeper
+	contains "$output" "hot_line.c is newer than the binary"
+}
+
+@test "without line numbers it shows instructions" {
+	need_feature libcapstone
+	build_here -g0 -Wl,--build-id=none
+	run -0 cprof annotate
+	contains "$output" "build it with -g"
+	contains "$output" "<work+0x"
+}
+
+@test "a packed recording has its lines without the binary, and never takes another build's code" {
+	build_here
+	cprof pack -o packed.data
+	rm -r hot_line .debug
+	build hot_line -O0
+	run -0 cprof annotate -i packed.data
+	between 90 "$(column 2 'HOT LINE')" 100
+
+	rm -r src
+	run -0 cprof annotate -i packed.data
+	contains "$output" "the recorded build of $PWD/hot_line is not here"
+	between 90 "$(column 2 "hot_line.c:$(line_of 'HOT LINE')")" 100
+}
+
+@test "mistakes are explained" {
+	build_here
+	run -255 cprof annotate wrok
+	contains "$output" "Did you mean 'work'?"
+	run -255 cprof annotate work main
+	contains "$output" "one function"
+	run -255 cprof annotate --comms nobody
+	contains "$output" "no samples"
+	run -255 cprof annotate --prefix-map nothing
+	contains "$output" "OLD=NEW"
+	run -255 cprof annotate --no-children __libc_start_call_main
+}

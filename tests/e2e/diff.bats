@@ -1,0 +1,90 @@
+#!/usr/bin/env bats
+# diff, on two builds of a program whose middle stage slows down by a fifth.
+
+load common
+
+setup_file() {
+	enter "$BATS_FILE_TMPDIR"
+	need_sampling
+	build stages -DWITH_STORE
+	cprof record -q -g -F 5000 -o before.data ./stages
+	build stages -DSLOWDOWN=20 -O1
+	mv stages renamed
+	cprof record -q -g -F 4000 -o after.data ./renamed
+}
+
+setup() {
+	common_setup
+	cp -a "$BATS_FILE_TMPDIR"/{.debug,before.data,after.data} .
+}
+
+# The functions under one title of the table in $output.
+section() { sed -n "/^$1:/,/^\$/p" <<<"$output" | awk 'NR > 2 && NF { print $NF }'; }
+
+@test "a 20% slowdown ranks first, across a rebuild, a new name and another rate" {
+	run -0 cprof diff --symbols load,transform before.data after.data
+	[ "$(section Changed | head -1)" = transform ]
+	between 10 "$(awk '$NF == "transform" { print $(NF - 2) + 0 }' <<<"$output")" 30
+	[ "$(section 'Within noise')" = load ]
+
+	run -0 cprof diff before.data after.data
+	[[ $output =~ gone\ +stages\ +store_results ]]
+}
+
+@test "shares make an unchanged function look different" {
+	run -0 cprof diff --relative --symbols load,store_results before.data after.data
+	[[ $output =~ 100.00%.*load ]]
+	contains "$(section Changed)" load
+}
+
+@test "the gate fails only above its limit" {
+	run -1 cprof diff --fail-above 8 -S load,transform before.data after.data
+	contains "$output" "transform grew by"
+	run -0 cprof diff before.data after.data -S load,transform --fail-above 40%
+	run -0 cprof diff --fail-above 0 before.data before.data
+	contains "$output" "No function changed by more than the noise"
+	run -1 cprof diff --fail-above 1000 after.data before.data
+}
+
+@test "JSON holds the same verdict" {
+	need jq
+	run -1 --separate-stderr cprof diff --json --fail-above 8 before.data after.data
+	jq -e '.failed and .unit == "nanoseconds"
+		and (.functions[] | select(.name == "transform") | .failed and .change > .noise)
+		and (.functions[] | select(.name == "store_results") | .after == 0)' <<<"$output"
+}
+
+@test "the flame graph shows what vanished" {
+	for file in change.svg change.html; do
+		run -0 cprof diff -o "$file" before.data after.data
+		grep -q store_results "$file"
+		grep -q transform "$file"
+	done
+	run -255 cprof diff -o change.png before.data after.data
+	[ ! -e change.png ]
+}
+
+@test "it takes perf.data.old and perf.data, or folders" {
+	cp before.data perf.data.old
+	cp after.data perf.data
+	run -0 cprof diff
+	contains "$(section Changed)" transform
+
+	mkdir one two
+	cp before.data one
+	cp before.data two/a.data
+	cp before.data two/b.data
+	run -0 cprof diff one two
+	contains "$output" "(+100.0%)"
+	contains "$output" "--relative compares shares"
+}
+
+@test "different events and empty sides are refused with the reason" {
+	cprof record -q -e page-faults -o faults.data true
+	run -255 cprof diff --fail-above 5 before.data faults.data
+	contains "$output" "different events cannot be compared"
+	contains "$output" "faults.data has page-faults"
+	run -255 cprof diff --fail-above 5 --comms stages before.data after.data
+	contains "$output" "after.data has no samples"
+	run -255 cprof diff before.data missing.data
+}
