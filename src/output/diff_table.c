@@ -100,9 +100,9 @@ static void write_head(struct sink *out, const struct diff_table *table)
 	}
 	sink_string(out, "# ");
 	diff_table_write_total(out, table);
-	sink_printf(out, "\n# Compared: %s%s of each function\n",
-		    table->options->relative ? "the share in " : "",
-		    table->options->children ? "Children" : "Self");
+	sink_printf(out, "\n# Compared: each function's %s%s\n",
+		    table->options->children ? "Children" : "Self",
+		    table->options->relative ? ", as a share of the total" : "");
 	sink_printf(out,
 		    "# Noise is that of sampling, at %.0f%% confidence for all rows together. "
 		    "Runs vary on top of it.\n",

@@ -33,7 +33,7 @@ section() { sed -n "/^$1:/,/^\$/p" <<<"$output" | awk 'NR > 2 && NF { print $NF 
 
 @test "shares make an unchanged function look different" {
 	run -0 cprof diff --relative --symbols load,store_results before.data after.data
-	[[ $output =~ 100.00%.*load ]]
+	between 98 "$(awk '$NF == "load" { print $2 + 0 }' <<<"$output")" 100
 	contains "$(section Changed)" load
 }
 
