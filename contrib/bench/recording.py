@@ -1,0 +1,176 @@
+"""The rows that record. Each function yields the rows of one table, its head first."""
+
+import os
+import re
+import shlex
+import signal
+import statistics
+import time
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+
+from measure import Failure, cost_of, in_turn, output_of, ratio, seconds, size, start, stop, walls
+from reading import Rows
+from workloads import CPUS, GXX, PERF_RECORD, REPARSE, Bench, python
+
+DWARF = "-z -e cpu-clock --call-graph dwarf,32768"
+ENDLESS = f"{python()} {REPARSE} 1000000000"
+
+
+@contextmanager
+def running(commands: list[str]) -> Iterator[list[int]]:
+    with ExitStack() as stack:
+        processes = [start(command) for command in commands]
+        for process in processes:
+            stack.callback(stop, process)
+        time.sleep(0.5)
+        yield [process.pid for process in processes]
+
+
+@contextmanager
+def own_cgroup() -> Iterator[Path]:
+    mount = output_of("findmnt -nf -t cgroup2 -o TARGET").strip()
+    cgroup = Path(mount, f"cprof-bench-{os.getpid()}")
+    try:
+        cgroup.mkdir()
+    except OSError as error:
+        raise Failure(f"cannot make a cgroup: {error.strerror}") from error
+    try:
+        yield cgroup
+    finally:
+        while "populated 1" in (cgroup / "cgroup.events").read_text():
+            time.sleep(0.05)
+        cgroup.rmdir()
+
+
+def recorder(bench: Bench) -> Rows:
+    """The recorder at `-z -F 3999 --call-graph dwarf,32768`, with CPython busy on every CPU"""
+    tools = [f"{bench.cprof} record -q", PERF_RECORD]
+    cpu: list[list[float]] = [[], []]
+    sizes: list[list[float]] = [[], []]
+    lost = [0, 0]
+    with running([ENDLESS] * CPUS) as pids:
+        flags = f"{DWARF} -F 3999 -p {','.join(map(str, pids))} -o busy.data"
+        for _ in range(bench.rounds):
+            for i, tool in enumerate(tools):
+                cpu[i].append(cost_of(f"{tool} {flags} -- sleep {3 * bench.scale}").cpu)
+                sizes[i].append(os.path.getsize("busy.data"))
+                lost[i] += bench.lost("busy.data")
+    yield [f"{3 * bench.scale:g} s", "cprof", "perf", "Share of perf's"]
+    yield ["CPU time", *map(seconds, cpu), ratio(*cpu)]
+    yield ["File", *(size(statistics.median(values)) for values in sizes), ratio(*sizes)]
+    yield ["Lost in all rounds", *(f"{count:,}" for count in lost), ""]
+
+
+def start_up(bench: Bench) -> Rows:
+    """`record -- true`"""
+    yield ["perf's flags", "cprof", "perf", "Times as fast"]
+    for flags in "--call-graph dwarf", "--call-graph dwarf --no-bpf-event":
+        ours, theirs = in_turn(
+            2 * bench.rounds + 1,
+            f"{bench.cprof} record -o ours.data -- true",
+            f"perf record {flags} -o theirs.data -- true",
+        )
+        times = walls(ours), walls(theirs)
+        yield [f"`{flags}`", *map(seconds, times), ratio(times[1], times[0])]
+
+
+def slowdown(bench: Bench) -> Rows:
+    """The time that CPython takes for fixed work, by its own clock, at cprof's default settings"""
+    target = f"{python()} {REPARSE} {bench.scaled(40)}"
+    prefixes = {
+        "nothing": "",
+        "cprof": f"{bench.cprof} record -q -e cpu-clock -o slow.data --",
+        "perf": f"{PERF_RECORD} {DWARF} -F 999 -o slow.data --",
+    }
+    times: dict[str, list[float]] = {name: [] for name in prefixes}
+    for _ in range(2 * bench.rounds + 1):
+        for name, prefix in prefixes.items():
+            times[name].append(float(output_of(f"{prefix} {target}")))
+    yield ["Under", "Time", "Slowdown", "Least and most in a round"]
+    for name, values in times.items():
+        slower = [100 * (value / alone - 1) for value, alone in zip(values, times["nothing"])]
+        yield [
+            name,
+            f"{statistics.median(values):.3f} s",
+            f"{statistics.median(slower):+.1f}%",
+            f"{min(slower):+.1f}% to {max(slower):+.1f}%",
+        ]
+
+
+def number_in(path: Path, key: str) -> int:
+    found = re.search(rf"{key}:?\s+(\d+)", path.read_text())
+    if not found:
+        raise Failure(f"{path} has no {key}")
+    return int(found[1])
+
+
+def cpu_seconds(pid: int) -> float:
+    threads = Path(f"/proc/{pid}/task").glob("*/schedstat")
+    return sum(int(path.read_text().split()[0]) for path in threads) / 1e9
+
+
+def watch(command: str, cgroup: Path, duration: float) -> tuple[float, float, int]:
+    """Past its start, a recorder's share of the cgroup's CPU time, that time, and its memory."""
+    process = start(command)
+    try:
+        watched = []
+        own = []
+        for pause in 2, duration:
+            time.sleep(pause)
+            if process.poll() is not None:
+                raise Failure(f"`{command}` failed: {Path('stderr').read_text().strip()[-300:]}")
+            watched.append(number_in(cgroup / "cpu.stat", "usage_usec") / 1e6)
+            own.append(cpu_seconds(process.pid))
+        resident = 1024 * number_in(Path(f"/proc/{process.pid}/status"), "RssAnon")
+        process.send_signal(signal.SIGINT)
+        process.wait()
+    finally:
+        stop(process)
+    busy = watched[1] - watched[0]
+    return 100 * (own[1] - own[0]) / busy, busy * (duration + 2) / duration, resident
+
+
+def always_on(bench: Bench) -> Rows:
+    """Always on: 99 Hz on a cgroup in which CPython keeps every CPU busy"""
+    duration = 15 * bench.scale
+    yield [f"{duration + 2:g} s", "Share of the CPU time watched", "Memory beside rings", "File"]
+    with own_cgroup() as cgroup:
+        inside = "sh -c " + shlex.quote(f"echo $$ >{cgroup}/cgroup.procs && exec {ENDLESS}")
+        tools = {
+            "perf record -z": f"{PERF_RECORD} -a -z -F 99 --call-graph dwarf",
+            "cprof record": f"{bench.cprof} record -q",
+        }
+        with running([inside] * CPUS):
+            for name, tool in tools.items():
+                command = f"{tool} -e cpu-clock -G {cgroup.name} -o on.data"
+                share, busy, resident = watch(command, cgroup, duration)
+                file = size(os.path.getsize("on.data"))
+                yield [f"`{name}`", f"{share:.2f}%", size(resident), file]
+    packing = cost_of(f"{bench.cprof} pack -i on.data -o packed.data")
+    yield [
+        "`cprof pack` of that file",
+        f"{100 * packing.cpu / busy:.2f}% ({seconds([packing.cpu])})",
+        size(packing.megabytes * 1e6),
+        size(os.path.getsize("packed.data")),
+    ]
+
+
+def pack(bench: Bench) -> Rows:
+    """`pack` of a file by `perf record -z`"""
+    recording = bench.record("g++ with -z", GXX, "-z")
+    (costs,) = in_turn(bench.rounds, f"{bench.cprof} pack -i {recording.path} -o packed.data")
+    packed = os.path.getsize("packed.data")
+    share = packed / os.path.getsize(recording.path)
+    yield ["Recording", "Time", "Packed", "Share of its size"]
+    yield [recording.title, seconds(walls(costs)), size(packed), f"{share:.3f}"]
+
+
+def rings(bench: Bench) -> Rows:
+    """One reader and one compressor on a mock ring that is always full of g++'s stacks"""
+    output_of(f"{bench.cprof} record -q -o rings.data -- {GXX}")
+    text = output_of(shlex.join([str(bench.build / "tests/bench/rings"), "rings.data"]))
+    yield ["Thread", "Samples a second", "Stacks"]
+    for name, samples, rate in re.findall(r"one (\w+) +(\d+) samples/s, +(\S+ GB/s)", text):
+        yield [name, f"{int(samples):,}", rate]

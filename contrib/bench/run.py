@@ -1,0 +1,118 @@
+#!/usr/bin/env python3
+"""Measures cprof beside perf and samply on real programs, and prints Markdown tables."""
+
+import argparse
+import os
+import platform
+import re
+import shlex
+import shutil
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+import reading
+import recording
+from measure import SLOW_SECONDS, Failure, output_of, size
+from workloads import CPUS, WORKLOADS, Bench
+
+ROWS: dict[str, Callable[[Bench], reading.Rows]] = {
+    "report": reading.report,
+    "script": reading.script,
+    "inline": reading.inline,
+    "defaults": reading.defaults,
+    "firefox": reading.firefox,
+    "pack": recording.pack,
+    "recorder": recording.recorder,
+    "start": recording.start_up,
+    "slowdown": recording.slowdown,
+    "always-on": recording.always_on,
+    "rings": recording.rings,
+    # Last, because writing their gigabytes back to the disk would disturb the others.
+    "length": reading.length,
+    "threads": reading.threads,
+}
+
+
+def parse_arguments() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("rows", nargs="*", metavar="ROW", help=f"of: {', '.join(ROWS)} (all)")
+    parser.add_argument("--build", type=Path, default=Path(), help="the folder that holds cprof")
+    parser.add_argument("--rounds", type=int, default=3, help="runs of each command (3)")
+    parser.add_argument("--scale", type=float, default=1, help="shrinks or grows the inputs (1)")
+    parser.add_argument("--workload", action="append", choices=WORKLOADS, help="only these")
+    arguments = parser.parse_args()
+    for row in arguments.rows:
+        if row not in ROWS:
+            parser.error(f"no row '{row}'; the rows are {', '.join(ROWS)}")
+    if arguments.rounds < 1 or arguments.scale <= 0:
+        parser.error("the rounds and the scale must be above 0")
+    for tool in str(arguments.build.resolve() / "cprof"), "perf", "/usr/bin/time":
+        if not shutil.which(tool):
+            parser.error(f"{tool} is missing; run contrib/packages bench, then make bench")
+    return arguments
+
+
+def describe(bench: Bench) -> None:
+    model = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
+    memory = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
+    tools = [bench.cprof, "perf"] + (["samply"] if shutil.which("samply") else [])
+    versions = ", ".join(output_of(f"{tool} --version").strip() for tool in tools)
+    print(f"{model[1] if model else platform.machine()}, {CPUS} CPUs, {size(memory)} of memory,")
+    print(f"Linux {platform.release()}; {versions}.")
+    print(f"Medians of {bench.rounds} runs in turn, with the widest range of each ratio in")
+    print(f"brackets; a command slower than {SLOW_SECONDS} s ran once. Memory is the peak.")
+    print(f"Scale {bench.scale:g}; load average {os.getloadavg()[0]:.1f} at the start.")
+
+
+def print_table(bench: Bench, name: str) -> bool:
+    """False if anything could not be measured."""
+    began = time.monotonic()
+    columns = 0
+    whole = True
+    print(f"\n### {ROWS[name].__doc__}\n", flush=True)
+    try:
+        for cells in ROWS[name](bench):
+            print(f"| {' | '.join(cells)} |", flush=True)
+            if not columns:
+                columns = len(cells)
+                print("|---" * columns + "|")
+            whole &= len(cells) == columns
+    except Failure as failure:
+        print(f"\nNot measured: {failure}")
+        whole = False
+    print(f"({name} took {time.monotonic() - began:.0f} s)", file=sys.stderr)
+    return whole
+
+
+def enter(folder: str) -> None:
+    """Keeps the user's caches, settings and debug file servers out of the measurements."""
+    os.environ.setdefault("RUSTUP_HOME", str(Path.home() / ".rustup"))
+    os.environ.update(HOME=folder, LC_ALL="C")
+    for name in "DEBUGINFOD_URLS", "PERF_BUILDID_DIR", "MAKEFLAGS":
+        os.environ.pop(name, None)
+    os.chdir(folder)
+
+
+def main() -> None:
+    arguments = parse_arguments()
+    build = arguments.build.resolve()
+    bench = Bench(
+        cprof=shlex.quote(str(build / "cprof")),
+        build=build,
+        rounds=arguments.rounds,
+        scale=arguments.scale,
+        workloads=arguments.workload or WORKLOADS,
+    )
+    with tempfile.TemporaryDirectory(prefix="cprof-bench-") as folder:
+        enter(folder)
+        describe(bench)
+        missing = [name for name in arguments.rows or ROWS if not print_table(bench, name)]
+    if missing:
+        print(f"Incomplete: {', '.join(missing)}", file=sys.stderr)
+
+
+if __name__ == "__main__":
+    main()
