@@ -91,15 +91,13 @@ static void print_head(struct sink *out, const struct profile_function *function
 static struct error *choose_hottest(struct invocation *call, const struct profile *profile,
 				    const u32_vec *rows, u32 *ret)
 {
-	u32 hottest;
+	u32 in_file;
 
-	TRY(function_hottest(profile, rows, false, &hottest));
-	TRY(function_hottest(profile, rows, true, ret));
-	if (*ret == NO_ID)
-		*ret = hottest;
-	if (*ret != hottest)
-		notes_warn(call->notes, "%s is hotter, but it has no file to read its code from",
-			   profile->functions.items[hottest].name);
+	TRY(function_hottest(profile, rows, false, ret));
+	TRY(function_hottest(profile, rows, true, &in_file));
+	if (in_file != NO_ID && in_file != *ret)
+		notes_warn(call->notes, "the hottest function that has its code in a file is %s",
+			   profile->functions.items[in_file].name);
 	return NULL;
 }
 

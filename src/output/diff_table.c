@@ -175,7 +175,7 @@ static void write_json_change(struct sink *out, const struct diff_table *table,
 			      const struct change *change)
 {
 	sink_printf(out,
-		    "\"before\": %.15g, \"after\": %.15g, \"change\": %.15g, \"noise\": %.6g, ",
+		    "\"before\": %.15g, \"after\": %.15g, \"change\": %.15g, \"noise\": %.15g, ",
 		    change->value[BEFORE], change->value[AFTER], change->delta, change->noise);
 	if (isfinite(change_percent(change)))
 		sink_printf(out, "\"change_percent\": %.2f, ", change_percent(change));

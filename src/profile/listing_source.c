@@ -5,7 +5,6 @@
 
 #define CONTEXT_LINES 3
 #define CALLEE_COLUMNS 60
-#define NAME_COLUMNS 160
 
 /* A function's code begins at its opening brace, and its name stands a little above. */
 #define HEAD_LINES 1
@@ -114,6 +113,47 @@ static struct error *gather_entries(struct listing *listing, const struct sectio
 	return add_unsampled(listing, &extent, UINT64_MAX);
 }
 
+static bool is_operator(const char *name, const char *at)
+{
+	while (at > name && strchr("<>-=", at[-1]))
+		at--;
+	return at - name >= (ptrdiff_t)strlen("operator") &&
+	       starts_with(at - strlen("operator"), "operator");
+}
+
+/* Template arguments would fill the line before the name's last and most telling part. */
+static void write_short_name(struct sink *out, const char *name)
+{
+	size_t depth = 0;
+
+	for (const char *at = name; *at; at++) {
+		bool is_bracket = (*at == '<' || *at == '>') && !is_operator(name, at);
+
+		if (is_bracket && *at == '>' && depth)
+			depth -= at[-1] != '-';
+		if (!depth)
+			sink_char(out, *at);
+		/* Rust begins a name with the type that it belongs to: <T as Trait>::f. */
+		if (is_bracket && *at == '<' && at != name)
+			depth++;
+	}
+}
+
+/* Says where a line's time went, unless its text does. */
+static struct error *write_callee(struct sink *out, const char *callee, const char *text)
+{
+	SCOPED(sink_free) struct sink name = { 0 };
+	const char *scope_end;
+
+	write_short_name(&name, callee);
+	scope_end = strrchr(sink_text(&name), ':');
+	if (!strstr(text, scope_end ? scope_end + 1 : sink_text(&name))) {
+		sink_string(out, "  -> ");
+		text_write_cut(out, sink_text(&name), CALLEE_COLUMNS);
+	}
+	return sink_flush(&name);
+}
+
 static struct error *add_entry(struct listing *listing, const struct listing_entry *entry,
 			       const struct source_file *file, const char *path)
 {
@@ -125,12 +165,8 @@ static struct error *add_entry(struct listing *listing, const struct listing_ent
 		sink_printf(&listing->text, "%s:%u", path_base(path), (u32)entry->position);
 	else
 		sink_string(&listing->text, "(code without a line)");
-	/* If most of the time went elsewhere, say where, unless the line itself does. */
-	if (entry->leads_to && entry->self.weight < entry->total.weight / 2 &&
-	    (!text || !strstr(text, entry->leads_to))) {
-		sink_string(&listing->text, "  -> ");
-		text_write_cut(&listing->text, entry->leads_to, CALLEE_COLUMNS);
-	}
+	if (entry->leads_to && entry->self.weight < entry->total.weight / 2)
+		TRY(write_callee(&listing->text, entry->leads_to, text ?: ""));
 	return listing_add(listing, (struct annotation_line){ .kind = ANNOTATION_SOURCE,
 							      .self = entry->self,
 							      .total = entry->total,
@@ -143,7 +179,7 @@ static struct error *list_section(struct listing *listing, const struct section 
 	const struct source_file *file;
 
 	TRY(listing_source(listing, part->module, part->file, &file));
-	text_write_cut(&listing->text, part->inlined ?: listing->function->name, NAME_COLUMNS);
+	write_short_name(&listing->text, part->inlined ?: listing->function->name);
 	sink_printf(&listing->text, "%s in %s%s", part->inlined ? " (inlined)" : "",
 		    file->path ?: part->file ?: "an unknown file",
 		    part->file && !file->path ? " (not found)" : "");

@@ -113,6 +113,22 @@ TEST(recursion_counts_once_and_clones_count_too)
 	assert_int_equal(scene.annotation.self.samples, 9);
 }
 
+TEST(a_line_names_its_callee_without_template_arguments)
+{
+	static const char *const names[][2] = {
+		{ "std::map<int, std::less<int> >::find", "a.c:1  -> std::map<>::find" },
+		{ "box<int>::operator<<", "a.c:1  -> box<>::operator<<" },
+		{ "<Vec<T> as Drop>::drop", "a.c:1  -> <Vec<> as Drop>::drop" },
+	};
+
+	for (size_t i = 0; i < ARRAY_COUNT(names); i++) {
+		SCOPED(scene_free) struct scene scene = scene_of("/nowhere/a.c");
+
+		sample(&scene, call(&scene, call(&scene, EMPTY_STACK, "f", 1), names[i][0], 9), 2);
+		assert_string_equal(line_at(&scene, 1).text, names[i][1]);
+	}
+}
+
 TEST(a_binary_that_cannot_be_verified_is_not_read)
 {
 	SCOPED(scene_free) struct scene scene = scene_of(NULL);
@@ -189,6 +205,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(recursion_counts_once_and_clones_count_too),
+		cmocka_unit_test(a_line_names_its_callee_without_template_arguments),
 		cmocka_unit_test(a_binary_that_cannot_be_verified_is_not_read),
 		cmocka_unit_test(source_is_made_safe_and_a_short_file_is_warned_of),
 		cmocka_unit_test(only_regular_files_of_bounded_size_are_sources),
