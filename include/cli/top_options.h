@@ -4,12 +4,14 @@
 #include "capture/sampling.h"
 #include "cli/input.h"
 #include "output/report.h"
+#include "profile/annotation.h"
 
 struct top_settings {
 	struct input_settings input; /* only its filter, and where names come from */
 	struct sampling sampling;
 	struct target_spec target;
 	struct report_options report;
+	struct source_search sources;
 	u64 interval_ns, half_life_ns, renewal_ns;
 	u64 entries, iterations;
 	bool zero, stdio, tui, keeps_no_files;

@@ -18,8 +18,10 @@ struct watch {
 
 	struct profile *sums; /* never NULL once started; each update replaces it */
 	u64 updated_ns, renewal_ns;
+	u64 duration_ns; /* that the sums stand for: it fades as they do */
 	u64 updates;
 	int stop_signal;
+	bool has_stopped_command;
 	bool has_ended; /* no more samples will come */
 };
 
@@ -38,13 +40,19 @@ MUST_CHECK struct error *watch_update(struct watch *watch);
 /* Leaves the sums as they are, and drops the new samples. */
 void watch_skip(struct watch *watch);
 
-/* Starts the sums anew, with this detail. */
-MUST_CHECK struct error *watch_reset(struct watch *watch, enum profile_detail detail);
+/* Forgets all samples so far. */
+MUST_CHECK struct error *watch_reset(struct watch *watch);
 
 /* Whether the user, or --iterations, has asked for the end. */
 bool watch_is_over(const struct watch *watch);
 
-/* Ends the command if it still runs. Its status, or 0 if it did not end by itself. */
-int watch_end_command(struct watch *watch);
+/* Ends the sampling, and asks a command that still runs to end. */
+MUST_CHECK struct error *watch_stop(struct watch *watch);
+
+/* After watch_stop: waits a little, or until `fd` is ready. True while the command still runs. */
+bool watch_await_command(struct watch *watch, int fd);
+
+/* That of the command, or 0 if it did not end by itself. */
+int watch_status(const struct watch *watch);
 
 void watch_close(struct watch *watch);

@@ -32,6 +32,3 @@ MUST_CHECK struct error *live_finish(struct live *live);
 
 /* The samples since the last call, or NULL. The caller owns them. Their duration is 0. */
 struct profile *live_take(struct live *live);
-
-/* From now on, or very soon. Samples of another detail that were not taken are dropped. */
-void live_set_detail(struct live *live, enum profile_detail detail);

@@ -14,8 +14,8 @@ enum style share_style(double percent);
 /* A percentage in SHARE_COLUMNS, coloured by its size. Nothing at all is a dot. */
 void put_share(struct area *line, u64 part, u64 whole);
 
-/* A bar for the percentage `total`, whose first part stands for `self`. */
-void put_bar(struct area *line, int width, double self, double total);
+/* A bar that fills a percentage of `width`. */
+void put_bar(struct area *line, int width, double percent);
 
 /* The name, coloured by where the code is from, and marked if it is inlined. */
 void put_function(struct area *line, const struct profile_function *function,

@@ -60,8 +60,9 @@ struct table_state {
 	u32 keys; /* KEY_BITs */
 	enum table_order order;
 	struct sums sums;
-	u32_vec shown; /* the entries that the search lets through */
-	int widths[KEY_COUNT];
+	u32_vec shown;	       /* the entries that the search lets through */
+	int widths[KEY_COUNT]; /* they only grow, so that live columns stand still */
+	u64 heaviest;	       /* of those shown: a full bar */
 	struct list list;
 	u64 selected; /* an identity, or 0 to stay on the first line */
 	struct neighbours preview;

@@ -47,7 +47,10 @@ static struct error *run_printing(struct invocation *call, struct top_settings *
 	TRY(watch_prepare(&watch, command));
 	TRY(watch_start(&watch, call, profile_options_of(settings)));
 	err = print_tables(&watch, call);
-	call->status = watch_end_command(&watch);
+	err = error_first(err, watch_stop(&watch));
+	while (watch_await_command(&watch, -1))
+		continue;
+	call->status = watch_status(&watch);
 	return err;
 }
 
@@ -58,18 +61,9 @@ static struct error *serve(struct watch *watch, struct browser *browser, enum re
 		*is_paused = !*is_paused;
 		watch_skip(watch);
 	}
-	if (request != REQUEST_RESET && request != REQUEST_ADDRESSES)
+	if (request != REQUEST_RESET || watch->has_ended)
 		return NULL;
-	if (watch->has_ended || (*is_paused && request == REQUEST_ADDRESSES)) {
-		browser_say(browser, watch->has_ended
-					     ? "That needs new samples, and none will come"
-					     : "Lines need new samples: press p, Esc and a");
-		return NULL;
-	}
-	if (request == REQUEST_ADDRESSES)
-		browser_say(browser, "Starting anew, to take addresses with the samples");
-	TRY(watch_reset(watch,
-			request == REQUEST_RESET ? watch->sums->options.detail : DETAIL_ADDRESS));
+	TRY(watch_reset(watch));
 	browser_show(browser, watch->sums);
 	return NULL;
 }
@@ -116,8 +110,6 @@ static const char *describe_target(const struct target_spec *spec, const struct 
 	return text->size ? sink_text(text) : spec->all_cpus ? "all CPUs" : command->words[0];
 }
 
-/* The command's output comes after the screen is gone, and warnings after all threads have ended.
- */
 static struct error *run_browsing(struct invocation *call, struct top_settings *settings,
 				  const struct arguments *command)
 {
@@ -132,6 +124,7 @@ static struct error *run_browsing(struct invocation *call, struct top_settings *
 		.by_children = settings->report.children == CHILDREN_FIRST,
 		.shows_samples = settings->report.show_samples,
 		.is_live = true,
+		.annotation.sources = settings->sources,
 		.annotation.binaries = input_replay_options(call, &settings->input, NULL).search,
 	};
 	struct error *err;
@@ -144,11 +137,14 @@ static struct error *run_browsing(struct invocation *call, struct top_settings *
 	streams_restore(&streams);
 	display_init(&display, &options, call->notes);
 	profile.mark_cut = true;
+	profile.detail = DETAIL_ADDRESS;
 	TRY(watch_start(&watch, call, profile));
 	err = browse(&watch, &display, &streams);
 	display_close(&display);
-	streams_read(&streams);
-	call->status = watch_end_command(&watch);
+	err = error_first(err, watch_stop(&watch));
+	while (watch_await_command(&watch, streams.fd))
+		streams_read(&streams);
+	call->status = watch_status(&watch);
 	return err;
 }
 

@@ -2,6 +2,7 @@
 
 #include "base/parse.h"
 #include "cli/record_sampling.h"
+#include "cli/source_options.h"
 #include "cli/target_options.h"
 
 #define SHORTEST_NS (50 * NS_PER_MS)
@@ -47,6 +48,7 @@ void top_settings_free(struct top_settings *settings)
 {
 	input_settings_free(&settings->input);
 	sampling_free(&settings->sampling);
+	source_search_free(&settings->sources);
 }
 
 static struct error *parse_period(const char *text, u64 *ret_ns)
@@ -168,5 +170,6 @@ const struct option_group top_option_groups[] = {
 	{ "Sampling", sampling_options, offsetof(struct top_settings, sampling) },
 	{ "Filters", filters, 0 },
 	{ "Names", naming_options, offsetof(struct top_settings, input) },
+	{ "", source_options, offsetof(struct top_settings, sources) },
 	{ 0 },
 };

@@ -116,6 +116,8 @@ static void take_signals(struct watch *watch)
 		if (!signal_is_stop(number))
 			continue;
 		watch->stop_signal = number;
+		watch->has_stopped_command |=
+			!workload_has_ended(&watch->workload) || watch->workload.signal == number;
 		workload_pass_stop(&watch->workload, number);
 	}
 }
@@ -147,7 +149,9 @@ struct error *watch_wait(struct watch *watch, int fd, int other_fd, bool *is_due
 	*is_due = now_ns >= due_ns;
 	if (watch->has_ended)
 		return NULL;
-	if (fds[0].revents || watch->stop_signal || has_lost_target(watch)) {
+	/* Samples take a moment to arrive, and the last update is to have them all. */
+	if (fds[0].revents || watch->stop_signal || has_lost_target(watch) ||
+	    (*is_due && watch->updates + 1 == watch->settings->iterations)) {
 		*is_due = true;
 		return finish(watch);
 	}
@@ -164,14 +168,16 @@ struct error *watch_update(struct watch *watch)
 	SCOPED(profile_drop) struct profile *fresh = live_take(watch->live);
 	SCOPED(profile_drop) struct profile *sums = NULL;
 	u64 now_ns = clock_ns(CLOCK_MONOTONIC), elapsed_ns = now_ns - watch->updated_ns;
-	double kept = exp2(-(double)elapsed_ns / (double)settings->half_life_ns);
-	const struct merge_plan fading = { .fade = settings->zero ? 1 : 1 - kept, .seed = now_ns };
+	double kept =
+		settings->zero ? 0 : exp2(-(double)elapsed_ns / (double)settings->half_life_ns);
+	const struct merge_plan fading = { .fade = 1 - kept, .seed = now_ns };
 
 	TRY(profile_copy(watch->sums, &fading, &sums));
 	if (fresh)
 		TRY(profile_merge(sums, fresh, &(struct merge_plan){ 0 }));
+	watch->duration_ns = (u64)((double)watch->duration_ns * kept) + elapsed_ns;
 	vec_for_each(source, &sums->sources)
-		source->duration_ns += elapsed_ns;
+		source->duration_ns = watch->duration_ns;
 	profile_destroy(watch->sums);
 	watch->sums = STEAL(sums);
 	watch->updated_ns = now_ns;
@@ -185,16 +191,15 @@ void watch_skip(struct watch *watch)
 	watch->updated_ns = clock_ns(CLOCK_MONOTONIC);
 }
 
-struct error *watch_reset(struct watch *watch, enum profile_detail detail)
+struct error *watch_reset(struct watch *watch)
 {
 	struct profile *empty;
 
-	live_set_detail(watch->live, detail);
 	watch_skip(watch);
 	TRY(profile_copy(watch->sums, &(struct merge_plan){ .fade = 1 }, &empty));
-	empty->options.detail = detail;
 	profile_destroy(watch->sums);
 	watch->sums = empty;
+	watch->duration_ns = 0;
 	return NULL;
 }
 
@@ -205,14 +210,29 @@ bool watch_is_over(const struct watch *watch)
 	return watch->stop_signal || (iterations && watch->updates >= iterations);
 }
 
-int watch_end_command(struct watch *watch)
+struct error *watch_stop(struct watch *watch)
 {
-	bool has_ended = workload_has_ended(&watch->workload);
-
-	if (!has_ended && !watch->stop_signal)
+	if (watch->workload.pid && !watch->stop_signal && !workload_has_ended(&watch->workload)) {
+		watch->has_stopped_command = true;
 		workload_pass_stop(&watch->workload, SIGTERM);
-	workload_wait(&watch->workload);
-	return has_ended && !watch->stop_signal ? watch->workload.status : 0;
+	}
+	return watch->has_ended ? NULL : finish(watch);
+}
+
+bool watch_await_command(struct watch *watch, int fd)
+{
+	struct pollfd fds[] = { { watch->signals.fd, POLLIN, 0 }, { fd, POLLIN, 0 } };
+
+	if (!watch->workload.pid || workload_has_ended(&watch->workload))
+		return false;
+	poll(fds, ARRAY_COUNT(fds), LONGEST_WAIT_NS / NS_PER_MS);
+	take_signals(watch);
+	return true;
+}
+
+int watch_status(const struct watch *watch)
+{
+	return watch->has_stopped_command ? 0 : watch->workload.status;
 }
 
 void watch_close(struct watch *watch)

@@ -12,7 +12,7 @@
 #define MAX_PORTION_SAMPLES 8192
 
 struct live {
-	struct live_options options; /* the lock guards the detail */
+	struct live_options options;
 	pthread_t thread;
 	bool has_thread;
 	int fd;		       /* for the thread to take */
@@ -40,12 +40,7 @@ static struct error *portion_add(struct portion *portion, struct live *live, str
 				 const struct sample *sample)
 {
 	if (!portion->feed) {
-		struct profile_options options;
-
-		pthread_mutex_lock(&live->lock);
-		options = live->options.profile;
-		pthread_mutex_unlock(&live->lock);
-		TRY(profile_create(&options, &portion->profile));
+		TRY(profile_create(&live->options.profile, &portion->profile));
 		TRY(feed_create(portion->profile, replay, live->options.filter,
 				live->options.replay.input.path, &portion->feed));
 	}
@@ -71,16 +66,14 @@ static struct error *hand_over(struct live *live, struct portion *portion,
 			       struct replay_totals *reported)
 {
 	struct error *err = NULL;
-	bool is_wanted;
 
 	TRY(feed_flush(portion->feed));
 	subtract_reported(&portion->profile->sources.items[0], reported);
 	feed_destroy(STEAL(portion->feed));
 	pthread_mutex_lock(&live->lock);
-	is_wanted = portion->profile->options.detail == live->options.profile.detail;
-	if (is_wanted && live->untaken)
+	if (live->untaken)
 		err = profile_merge(live->untaken, portion->profile, &(struct merge_plan){ 0 });
-	else if (is_wanted)
+	else
 		live->untaken = STEAL(portion->profile);
 	pthread_mutex_unlock(&live->lock);
 	portion_free(portion);
@@ -181,13 +174,4 @@ struct profile *live_take(struct live *live)
 	profile = STEAL(live->untaken);
 	pthread_mutex_unlock(&live->lock);
 	return profile;
-}
-
-void live_set_detail(struct live *live, enum profile_detail detail)
-{
-	pthread_mutex_lock(&live->lock);
-	if (detail != live->options.profile.detail)
-		profile_destroy(STEAL(live->untaken));
-	live->options.profile.detail = detail;
-	pthread_mutex_unlock(&live->lock);
 }

@@ -119,7 +119,7 @@ static void draw_foot(const struct browser *browser, struct area line)
 		put_hints(&line, browser_screen(browser->screen)->hints);
 		put_hints(&line, lens_event(&browser->lens)->is_wall ? "w on/off CPU" : "");
 		put_hints(&line, browser->profile->events.count > 1 ? "e event" : "");
-		put_hints(&line, "/ search  t thread  d library  S save");
+		put_hints(&line, "/ search  t thread  d library  i info  S save");
 	}
 }
 

@@ -88,8 +88,8 @@ struct area take_right(struct area *area, int width)
 /* Stand-ins for the characters that screens draw with. */
 static u32 as_ascii(u32 character)
 {
-	static const wchar_t glyphs[] = L"…·─│┌┐└┘▸▾‹›━▏↑↓←→●";
-	static const char plain[] = "~--|+++++-<>=|^v<>*";
+	static const wchar_t glyphs[] = L"…·─│┌┐└┘▸▾‹›━╸▏↑↓←→●";
+	static const char plain[] = "~--|+++++-<>=-|^v<>*";
 	const wchar_t *glyph = wcschr(glyphs, (wchar_t)character);
 
 	return glyph ? plain[glyph - glyphs] : '?';

@@ -22,6 +22,7 @@ static u64 weight_of(const struct flame_state *flame, u32 node)
 static struct error *lay_out_children(struct flame_state *flame, struct flame_box parent)
 {
 	double scale = parent.width / (double)MAX(weight_of(flame, parent.node), 1), sum = 0;
+	double least = (double)weight_of(flame, flame->zoom) / flame->width / 2;
 	u32 child = paths_node(&flame->paths, parent.node)->first_child;
 
 	for (int x = 0; child != TREE_ROOT;
@@ -29,7 +30,7 @@ static struct error *lay_out_children(struct flame_state *flame, struct flame_bo
 		double width = (double)weight_of(flame, child) * scale;
 		int end;
 
-		if (width < 0.5)
+		if ((double)weight_of(flame, child) < least)
 			break;
 		sum += width;
 		end = MIN((int)(sum + 0.5), parent.width);

@@ -22,13 +22,13 @@ void put_share(struct area *line, u64 part, u64 whole)
 	put_number(line, SHARE_COLUMNS, part ? share_style(percent) : STYLE_DIM, part ? text : "·");
 }
 
-void put_bar(struct area *line, int width, double self, double total)
+void put_bar(struct area *line, int width, double percent)
 {
 	struct area bar = take_left(line, width);
-	struct area filled = take_left(&bar, (int)(total * width / 100 + 0.5));
+	int halves = (int)(percent * width / 50 + 0.5);
 
-	area_fill(take_left(&filled, (int)(self * width / 100 + 0.5)), STYLE_HOT, "━");
-	area_fill(filled, STYLE_DIM, "─");
+	area_fill(take_left(&bar, halves / 2), STYLE_WARM, "━");
+	area_fill(take_left(&bar, halves % 2), STYLE_WARM, "╸");
 }
 
 static enum style function_style(const struct profile_function *function)

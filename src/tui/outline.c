@@ -2,9 +2,10 @@
 
 #include "tui/keys.h"
 #include "tui/marks.h"
+#include <limits.h>
 
 #define HEAVY_PERCENT 10.0
-#define INDENT 2
+#define NAME_COLUMNS 20
 #define BAR_COLUMNS 10
 #define LIBRARY_COLUMNS 20
 
@@ -135,35 +136,46 @@ struct error *outline_press(struct outline *outline, int key)
 	return outline_reveal(outline, node);
 }
 
-static void put_branch(struct area *line, const struct outline *outline, u32 node, int level)
+/* How the lines in the window are indented, so that deep stacks leave room for their names. */
+struct indentation {
+	int leftmost_depth;
+	bool is_narrow;
+};
+
+static struct indentation fit_indentation(const struct outline *outline, size_t end, int width)
 {
+	int least = INT_MAX, most = 0, room = MAX(width / 3, 1);
+	int selected = (int)facts_of(outline, outline_node(outline))->depth;
+
+	for (size_t i = outline->list.top; i < end; i++) {
+		int depth = (int)facts_of(outline, outline->lines.items[i])->depth;
+
+		least = MIN(least, depth);
+		most = MAX(most, depth);
+	}
+	return (struct indentation){ MAX(least, selected - room), most - room / 2 > least };
+}
+
+static void put_branch(struct area *line, const struct outline *outline, u32 node,
+		       struct indentation indentation)
+{
+	int level = (int)facts_of(outline, node)->depth - indentation.leftmost_depth;
 	const char *sign = is_open(outline, node) ? "▾ " : "▸ ";
 
-	if (level < 0)
-		sign = "‹ ";
+	for (; level > 0 && line->width > NAME_COLUMNS; level--)
+		put_text(line, STYLE_DIM, indentation.is_narrow ? "│" : "│ ");
+	if (level)
+		sign = level < 0 ? "‹ " : "› ";
 	else if (node_of(outline, node)->first_child == TREE_ROOT)
 		sign = "· ";
-	for (int i = 0; i < level && line->width > 4 * INDENT; i++)
-		put_text(line, STYLE_DIM, "│ ");
 	put_text(line, STYLE_DIM, sign);
 }
 
-/* The depth that gets no indentation, so that deep stacks leave room for the selected name. */
-static int leftmost_depth(const struct outline *outline, int width)
-{
-	int outermost = (int)facts_of(outline, outline->top)->depth + 1;
-	int step = MAX(width / 6 / INDENT, 1);
-	int level = (int)facts_of(outline, outline_node(outline))->depth - outermost;
-
-	return outermost + MAX(level / step - 1, 0) * step;
-}
-
 static void draw_line(const struct outline *outline, struct area line, const struct lens *lens,
-		      const struct search *search, u32 id)
+		      const struct search *search, u32 id, struct indentation indentation)
 {
 	const struct profile_function *function = paths_function(&outline->paths, id);
 	const struct tree_node *node = node_of(outline, id);
-	int level = (int)facts_of(outline, id)->depth - leftmost_depth(outline, line.width);
 
 	put_share(&line, node->total.weight, lens->whole);
 	if (line.width + SHARE_COLUMNS >= WIDE_COLUMNS) {
@@ -172,13 +184,13 @@ static void draw_line(const struct outline *outline, struct area line, const str
 		put_number(&line, WEIGHT_COLUMNS, STYLE_DIM,
 			   lens_weight_text(lens, node->total.weight).text);
 		take_left(&line, GAP_COLUMNS);
-		put_bar(&line, BAR_COLUMNS, percent_of(node->total.weight, lens->whole),
-			percent_of(node->total.weight, lens->whole));
+		put_bar(&line, BAR_COLUMNS,
+			percent_of(node->total.weight, node_of(outline, TREE_ROOT)->total.weight));
 		take_left(&library, 1);
 		put_text(&library, STYLE_DIM, function->module_name);
 	}
 	take_left(&line, GAP_COLUMNS);
-	put_branch(&line, outline, id, level);
+	put_branch(&line, outline, id, indentation);
 	put_function(&line, function, search);
 }
 
@@ -186,11 +198,12 @@ void outline_draw(struct outline *outline, struct area area, const struct lens *
 		  const struct search *search, bool has_cursor)
 {
 	size_t end = list_fit(&outline->list, area.height);
+	struct indentation indentation = fit_indentation(outline, end, area.width);
 
 	for (size_t i = outline->list.top; i < end; i++) {
 		struct area line = take_top(&area, 1);
 
-		draw_line(outline, line, lens, search, outline->lines.items[i]);
+		draw_line(outline, line, lens, search, outline->lines.items[i], indentation);
 		if (has_cursor && i == outline->list.cursor)
 			area_restyle(line, STYLE_SELECTED);
 	}

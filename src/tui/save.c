@@ -1,6 +1,8 @@
 #include "tui/save.h"
 
 #include "base/file.h"
+#include "output/export.h"
+#include "profile/merge.h"
 #include <stdio.h>
 
 struct saved_names {
@@ -38,17 +40,34 @@ static struct error *write_file(const char *path, struct sink *contents)
 	return errnum ? error_os(errnum, "cannot write %s", path) : output_file_commit(&file);
 }
 
+static struct error *write_page(const struct browser *browser, struct sink *out)
+{
+	SCOPED(profile_drop) struct profile *part = NULL;
+	SCOPED(vec_free) u32_vec rows = { 0 };
+	struct export_job job = { .event = browser->lens.event,
+				  .rows = &rows,
+				  .title = browser->options.title };
+
+	TRY(profile_copy(browser->profile, &(struct merge_plan){ .rows = &browser->lens.rows },
+			 &part));
+	TRY(profile_rows_of(part, job.event, &rows));
+	job.profile = part;
+	return html_write(out, &job);
+}
+
 struct error *save_view(struct browser *browser, const struct canvas *canvas)
 {
 	SCOPED(sink_free) struct sink text = { 0 };
+	SCOPED(sink_free) struct sink page = { 0 };
 	struct saved_names names = free_names();
 	struct error *err;
 
 	canvas_write(canvas, &text);
-	err = write_file(names.text, &text);
+	TRY(write_page(browser, &page));
+	err = write_file(names.text, &text) ?: write_file(names.page, &page);
 	if (err)
 		browser_say(browser, "Not saved: %s", err->message);
 	else
-		browser_say(browser, "Saved as %s", names.text);
+		browser_say(browser, "Saved as %s and %s", names.text, names.page);
 	return error_forgive(err);
 }

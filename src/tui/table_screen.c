@@ -6,6 +6,7 @@
 #define BAR_COLUMNS 12
 #define MAX_KEY_COLUMNS 24
 #define WIDE_COLUMNS 100
+#define MAIN_SLACK 12 /* for the gap, and "(inlined)" */
 
 /* From this height on, the selected function's callers and callees are shown under the table. */
 #define PREVIEW_MIN_HEIGHT 26
@@ -34,6 +35,11 @@ static bool has_children(const struct table_state *table)
 static const struct sum *entry_at(const struct table_state *table, size_t line)
 {
 	return &table->sums.entries.items[table->shown.items[line]];
+}
+
+static struct amount ranked_amount(const struct table_state *table, const struct sum *entry)
+{
+	return table->order == ORDER_CHILDREN ? entry->children : entry->self;
 }
 
 static u64 entry_identity(const struct browser *browser, const struct sum *entry)
@@ -94,12 +100,11 @@ static void widen_columns(struct browser *browser, const struct sum *entry)
 	struct label room;
 
 	for (enum sum_key key = 0; key < KEY_COUNT; key++) {
-		if (has_key(table, key) && key != main_key(table)) {
+		if (has_key(table, key)) {
 			size_t width = text_width(key_text(browser->profile, entry, key, &room));
 
 			width = MAX(width, strlen(key_title(key)));
-			table->widths[key] =
-				MAX(table->widths[key], (int)MIN(width, MAX_KEY_COLUMNS));
+			table->widths[key] = MAX(table->widths[key], (int)width);
 		}
 	}
 }
@@ -110,6 +115,7 @@ static struct error *search(struct browser *browser)
 
 	table->shown.count = 0;
 	table->list.cursor = 0;
+	table->heaviest = 0;
 	for (u32 i = 0; i < table->sums.entries.count; i++) {
 		const struct sum *entry = &table->sums.entries.items[i];
 
@@ -118,6 +124,7 @@ static struct error *search(struct browser *browser)
 		if (table->selected && table->selected == entry_identity(browser, entry))
 			table->list.cursor = table->shown.count;
 		widen_columns(browser, entry);
+		table->heaviest = MAX(table->heaviest, ranked_amount(table, entry).weight);
 		TRY(vec_push(&table->shown, i));
 	}
 	list_set_count(&table->list, table->shown.count);
@@ -173,7 +180,8 @@ static struct error *press(struct browser *browser, int key)
 /* Cuts the rest of a line into the columns of the keys. The others stay empty. */
 static void split_keys(const struct table_state *table, struct area line, struct area *columns)
 {
-	int limit = line.width / (__builtin_popcount(table->keys) + 1), spare = line.width;
+	int limit = MIN(line.width / (__builtin_popcount(table->keys) + 1), MAX_KEY_COLUMNS);
+	int spare = line.width;
 	int widths[KEY_COUNT] = { 0 };
 
 	for (enum sum_key key = 0; key < KEY_COUNT; key++) {
@@ -181,7 +189,7 @@ static void split_keys(const struct table_state *table, struct area line, struct
 			widths[key] = MIN(table->widths[key], limit) + GAP_COLUMNS;
 		spare -= widths[key];
 	}
-	widths[main_key(table)] = spare;
+	widths[main_key(table)] = MIN(spare, table->widths[main_key(table)] + MAIN_SLACK);
 	for (size_t i = 0; i < ARRAY_COUNT(column_order); i++) {
 		columns[column_order[i]] = take_left(&line, widths[column_order[i]]);
 		take_left(&columns[column_order[i]], GAP_COLUMNS);
@@ -221,7 +229,7 @@ static void draw_titles(const struct browser *browser, struct area line)
 static void draw_entry(const struct browser *browser, struct area line, const struct sum *entry)
 {
 	const struct table_state *table = &browser->table;
-	struct amount amount = table->order == ORDER_CHILDREN ? entry->children : entry->self;
+	struct amount amount = ranked_amount(table, entry);
 	bool is_wide = line.width >= WIDE_COLUMNS;
 	u64 whole = browser->lens.whole;
 	struct area columns[KEY_COUNT];
@@ -237,8 +245,7 @@ static void draw_entry(const struct browser *browser, struct area line, const st
 			   ? text_count(amount.samples).text
 			   : lens_weight_text(&browser->lens, amount.weight).text);
 	take_left(&line, is_wide ? GAP_COLUMNS : 0);
-	put_bar(&line, is_wide ? BAR_COLUMNS : 0, percent_of(entry->self.weight, whole),
-		percent_of(entry->children.weight, whole));
+	put_bar(&line, is_wide ? BAR_COLUMNS : 0, percent_of(amount.weight, table->heaviest));
 	split_keys(table, line, columns);
 	for (enum sum_key key = 0; key < KEY_COUNT; key++) {
 		if (key == KEY_SYMBOL)

@@ -1,0 +1,17 @@
+/* Profiles written out as text. */
+#pragma once
+
+#include "profile/profile.h"
+
+struct named_stack {
+	const char
+		*frames; /* from the root, as in "main;libc!read"; the module is "app" if unsaid */
+	u64 samples;
+	const char *comm;
+	u32 tid;
+	enum cpu_state state;
+	const char *event; /* or NULL for "clock", whose samples weigh a millisecond */
+};
+
+/* `stacks` ends with { 0 }. Fails the test if memory runs out. */
+struct profile *profile_of_stacks(const struct named_stack *stacks);
