@@ -41,3 +41,24 @@ sweep() { "$SOURCE/tests/faults/sweep" "$@"; }
 @test "script survives each failed allocation, read and write" {
 	sweep 'alloc read write' script -F +srcline --threads 1 -i "$input"
 }
+
+@test "each format of export survives each failed allocation and write" {
+	for format in html svg folded pprof speedscope firefox; do
+		RESULT='cksum <exported' \
+			sweep 'alloc write' export --format "$format" -o exported --threads 1 -i "$input"
+	done
+}
+
+@test "pack, and reading what it wrote, survive each failed allocation, read and write" {
+	RESULT='cprof script -F +srcline -i packed.data' \
+		sweep 'alloc read write' pack --threads 1 -i "$input" -o packed.data
+	sweep 'alloc read' script -F +srcline --threads 1 -i packed.data
+}
+
+@test "annotate survives each failed allocation and read" {
+	sweep 'alloc read' annotate --stdio --threads 1 -i "$input" burn
+}
+
+@test "diff survives each failed allocation" {
+	sweep alloc diff --threads 1 "$input" "$input"
+}
