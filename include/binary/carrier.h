@@ -6,6 +6,7 @@
 
 #include "binary/elf_file.h"
 #include <elfutils/libdw.h>
+#include <errno.h>
 
 #define CARRIER_MAX_PARTS 12
 
@@ -26,6 +27,15 @@ MUST_CHECK struct error *carrier_open(struct carrier *carrier, const struct elf_
 				      const struct carrier_part *parts, size_t count);
 MUST_CHECK struct error *carrier_begin_dwarf(struct carrier *carrier);
 void carrier_close(struct carrier *carrier);
+
+/*
+ * For a call of libdw or libelf that failed, with errno cleared before it. Damage is no error, and
+ * their own codes are not public, so errno tells when it was memory that lacked.
+ */
+static inline MUST_CHECK struct error *carrier_failure(void)
+{
+	return errno == ENOMEM ? error_no_memory() : NULL;
+}
 
 /*
  * libdw exits when it runs out of memory, unless it is left by a jump. So every use of a `dwarf`

@@ -3,16 +3,17 @@
 
 #include "base/string_pool.h"
 #include "binary/jitdump.h"
+#include "binary/spans.h"
 
 struct jit_line {
-	u32 offset, number;
+	u32 number;
 	const char *file; /* NULL if unknown */
 };
 
-/* In order of offset. All zeros is an empty table. */
+/* All zeros is an empty table. */
 struct jit_lines {
 	struct jit_line *rows;
-	u32 count;
+	span_vec offsets; /* where each row starts, in order; borrowed like `rows` */
 };
 
 /* `record` holds the lines of the code called `name`. The result lives in `pool`. */

@@ -141,7 +141,7 @@ struct error *carrier_begin_dwarf(struct carrier *carrier)
 	errno = 0;
 	carrier->dwarf = dwarf_begin_elf(carrier->elf, DWARF_C_READ, NULL);
 	if (!carrier->dwarf)
-		return errno == ENOMEM ? error_no_memory() : NULL;
+		return carrier_failure();
 	dwarf_new_oom_handler(carrier->dwarf, leave_libdw);
 	return NULL;
 }

@@ -95,8 +95,9 @@ static struct error *list_units(void *context)
 	struct unit unit = { 0 };
 	u8 type;
 
-	while (dwarf_get_units(info->carrier.dwarf, next, &next, NULL, &type, &unit.root, NULL) ==
-	       0) {
+	for (errno = 0;
+	     dwarf_get_units(info->carrier.dwarf, next, &next, NULL, &type, &unit.root, NULL) == 0;
+	     errno = 0) {
 		size_t span_count = info->unit_spans.count;
 
 		if (type != DW_UT_compile && type != DW_UT_skeleton)
@@ -108,6 +109,7 @@ static struct error *list_units(void *context)
 		if (info->unit_spans.count > span_count)
 			TRY(vec_push(&info->units, unit));
 	}
+	TRY(carrier_failure());
 	return spans_flatten(&info->unit_spans);
 }
 
@@ -201,11 +203,13 @@ static struct error *whole_path(struct debug_info *info, struct unit *unit, cons
 static struct error *place_of_address(struct debug_info *info, struct unit *unit, u64 addr,
 				      struct source_frame *frame)
 {
-	Dwarf_Line *row = dwarf_getsrc_die(&unit->root, addr);
+	Dwarf_Line *row;
 	int line;
 
+	errno = 0;
+	row = dwarf_getsrc_die(&unit->root, addr);
 	if (!row || dwarf_lineno(row, &line) != 0)
-		return NULL;
+		return carrier_failure();
 	frame->line = line;
 	return whole_path(info, unit, dwarf_linesrc(row, NULL, NULL), &frame->file);
 }

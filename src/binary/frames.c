@@ -99,7 +99,7 @@ static struct error *decoder_open(struct decoder *decoder, const struct frame_se
 	}
 	errno = 0;
 	decoder->cfi = dwarf_getcfi_elf(decoder->carrier.elf);
-	return !decoder->cfi && errno == ENOMEM ? error_no_memory() : NULL;
+	return decoder->cfi ? NULL : carrier_failure();
 }
 
 static struct error *decode(void *context)
@@ -121,7 +121,7 @@ static struct error *decode(void *context)
 		query->found = cfi_decode(frame, query->section->format.machine, &query->decoded);
 		free(frame);
 	}
-	return !query->found && errno == ENOMEM ? error_no_memory() : NULL;
+	return query->found ? NULL : carrier_failure();
 }
 
 /* The lasting copy of some bytes, or NULL when memory runs out. */

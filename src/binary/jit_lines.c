@@ -79,10 +79,11 @@ struct error *jit_lines_read(const struct jitdump *dump, const struct jitdump_re
 {
 	struct cursor cursor = elf_cursor(&dump->format, record->data);
 	struct jit_line *rows = arena_alloc(&pool->arena, record->line_count * sizeof(*rows));
+	struct span *offsets = arena_alloc(&pool->arena, record->line_count * sizeof(*offsets));
 	const char *v8_name = is_of_v8(name) ? name : NULL, *file = NULL;
 	u32 count = 0, bias;
 
-	if (!rows)
+	if (!rows || !offsets)
 		return error_no_memory();
 	for (u64 i = 0; i < record->line_count; i++) {
 		u64 offset = cursor_u64(&cursor) - record->addr;
@@ -92,27 +93,21 @@ struct error *jit_lines_read(const struct jitdump *dump, const struct jitdump_re
 		TRY(read_file_name(&cursor, v8_name, pool, &file));
 		if (cursor.failed)
 			break;
-		if (offset <= UINT32_MAX && (!count || offset >= rows[count - 1].offset))
-			rows[count++] = (struct jit_line){ offset, number, file };
+		if (offset > UINT32_MAX || (count && offset < offsets[count - 1].start))
+			continue;
+		offsets[count] = (struct span){ .start = offset };
+		rows[count++] = (struct jit_line){ number, file };
 	}
-	bias = v8_name && count && rows[0].offset >= V8_BIAS ? V8_BIAS : 0;
+	bias = v8_name && count && offsets[0].start >= V8_BIAS ? V8_BIAS : 0;
 	for (u32 i = 0; i < count; i++)
-		rows[i].offset -= bias;
-	*ret = (struct jit_lines){ rows, count };
+		offsets[i].start -= bias;
+	*ret = (struct jit_lines){ rows, { offsets, count, count } };
 	return NULL;
 }
 
 const struct jit_line *jit_lines_find(const struct jit_lines *lines, u64 offset)
 {
-	u32 low = 1, high = lines->count;
+	size_t count = spans_up_to(&lines->offsets, offset);
 
-	while (low < high) {
-		u32 middle = low + (high - low) / 2;
-
-		if (lines->rows[middle].offset <= offset)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return lines->count ? &lines->rows[low - 1] : NULL;
+	return lines->offsets.count ? &lines->rows[MAX(count, 1) - 1] : NULL;
 }

@@ -1,6 +1,6 @@
 #!/usr/bin/env bats
 # The names in recordings of real programs, however they were built and whatever became of them.
-# shellcheck disable=SC2154
+# shellcheck disable=SC2154,SC2030,SC2031
 
 load common
 
