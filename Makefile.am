@@ -50,3 +50,8 @@ include mk/export.am
 include mk/tui.am
 include mk/cause.am
 include mk/extra.am
+
+test_helpers += tests/helpers/against_libdwfl tests/bench/join_error
+tests_helpers_against_libdwfl_LDADD = libcprof.a
+tests_bench_join_error_LDADD = libcprof.a
+EXTRA_DIST += tests/fixtures

@@ -7,8 +7,6 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
-#pragma weak browse_is_possible
-#pragma weak browse_recordings
 #define SHORT_TABLE_ROWS 25
 
 struct settings {
@@ -150,7 +148,7 @@ static struct error *run(struct invocation *call)
 		return NULL;
 	}
 	if (settings.tui || (wants_browser(&settings) && isatty(STDIN_FILENO) &&
-			     isatty(STDOUT_FILENO) && browse_is_possible && browse_is_possible()))
+			     isatty(STDOUT_FILENO) && browse_is_possible()))
 		return browse_recordings(call, &settings.input,
 					 settings.report.children == CHILDREN_FIRST ||
 						 (call->as_perf && !settings.has_children_option));

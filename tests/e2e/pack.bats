@@ -1,0 +1,114 @@
+#!/usr/bin/env bats
+# Recordings that travel, and those that earlier versions stored.
+
+load common
+
+# All that the views show of a recording, under one name.
+views_of() {
+	cp "$1" viewed.data
+	cprof script -i viewed.data -F +pid,+srcline
+	cprof report -i viewed.data
+	cprof report -i viewed.data --json --sort comm,dso,symbol,srcline
+}
+
+packs_faithfully() {
+	views_of perf.data >before.txt
+	cprof pack -q -o packed.data
+	rm -rf .debug "$@"
+	views_of packed.data | diff before.txt -
+}
+
+@test "without the binaries a packed file gives the same views, quality figures included" {
+	need_sampling
+	build shapes
+	build nested -s
+	cprof record -q -- sh -c './shapes deep; ./shapes taking_turns; ./nested; ./shapes system_caller'
+	packs_faithfully shapes nested
+	contains "$(cat before.txt)" "joined"
+	cprof pack -q -i packed.data -o again.data
+	views_of again.data | diff before.txt -
+}
+
+@test "call chains, samples without stacks and waits pack faithfully too" {
+	need_root
+	for flags in -g --call-graph=none --wall; do
+		build naps -fno-omit-frame-pointer
+		cprof record -q $flags -- ./naps
+		packs_faithfully naps
+	done
+}
+
+@test "libraries that take turns at one address keep their own names" {
+	need_sampling
+	for name in first second; do
+		printf '#include "burn.h"\nvoid %s(void) { burn(10); NO_TAIL_CALL(); }\n' $name |
+			gcc -O2 -shared -fPIC -I"$PROGRAMS" -x c - -o lib$name.so
+	done
+	gcc -O2 -x c - -o host -ldl <<-'END'
+		#include <dlfcn.h>
+		int main(void)
+		{
+			for (int i = 0; i < 10; i++) {
+				void *library = dlopen(i % 2 ? "./libfirst.so" : "./libsecond.so", RTLD_NOW);
+
+				((void (*)(void))dlsym(library, i % 2 ? "first" : "second"))();
+				dlclose(library);
+			}
+		}
+	END
+	cprof record -q -- ./host
+	packs_faithfully host libfirst.so libsecond.so
+	between 40 "$(stacks -i packed.data | share 'main;first;burn')" 55
+}
+
+@test "it holds no stack memory, is private, and perf reads its stacks" {
+	need_sampling
+	need perf
+	build nested
+	cprof record -q -z0 -- env -i SECRET=a-secret-on-the-stack ./nested
+	grep -q a-secret-on-the-stack perf.data
+	for level in 0 9; do
+		cprof pack -q -z$level -o packed.data
+		run -1 grep a-secret-on-the-stack packed.data
+		READER=perf shows 'main;outer;inner;burn' -i packed.data --no-inline
+	done
+	[ "$(stat -c %a packed.data)" = 600 ]
+	[[ $(cprof report --header-only -i packed.data) != *_USER* ]]
+	cprof pack -q -o - | cprof script -i - | cmp - <(cprof script)
+}
+
+@test "a failed pack leaves the input and an earlier output alone" {
+	cp "$SOURCE/tests/fixtures/v1-copies.data" perf.data
+	chmod u+w perf.data
+	run -255 cprof pack -o perf.data
+	cmp perf.data "$SOURCE/tests/fixtures/v1-copies.data"
+	read -r begin size < <(od -An -tu8 -j40 -N16 perf.data)
+	dd if=/dev/zero of=perf.data bs=1 seek=$((begin + size - 400)) count=400 conv=notrunc status=none
+	echo earlier >out.data
+	run -255 cprof pack -o out.data
+	contains "$output" "damaged at offset"
+	[ "$(cat out.data)" = earlier ]
+	[ -z "$(find . -name '.out.data*')" ]
+}
+
+@test "inject --jit and pack each make a jitdump needless" {
+	need_sampling
+	need node
+	cprof record -q -N -- node --perf-prof --interpreted-frames-native-stack "$PROGRAMS/hot.js"
+	cprof script >before.txt
+	grep -q 'JS:\|LazyCompile:' before.txt
+	cprof inject -q --jit -i perf.data -o injected.data
+	cprof pack -q -o packed.data
+	rm -rf jit-*.dump .debug
+	cprof script -i injected.data | cmp - before.txt
+	cprof script -i packed.data | cmp - before.txt
+	contains "$(cprof script 2>&1 >/dev/null)" ".dump is missing"
+}
+
+@test "the recordings of every format version still open whole" {
+	for text in "$SOURCE"/tests/fixtures/v*.txt; do
+		fields=+srcline
+		[[ $text != *copies* ]] || fields=comm,tid,time,period,event
+		cprof script -f -F $fields -i "${text%.txt}.data" | diff "$text" -
+	done
+}

@@ -1,0 +1,184 @@
+#!/usr/bin/env bats
+# report, and the options and filters that all reading commands share.
+
+load common
+
+setup_file() {
+	need_sampling
+	enter "$BATS_FILE_TMPDIR"
+	build shapes
+	cprof record -q --sample-cpu -e cpu-clock:u -o shares.data -- ./shapes shares
+	cprof record -q -e cpu-clock:u -e page-faults:u -o threads.data -- ./shapes threads
+}
+
+setup() {
+	common_setup
+	export HOME=$BATS_FILE_TMPDIR
+	cp "$HOME/shares.data" perf.data
+	cp "$HOME/threads.data" .
+}
+
+# column N SYMBOL [OPTIONS...]: the number in column N of a function's row.
+column() {
+	cprof report --children -g none "${@:3}" | awk -v n="$1" -v name="$2" '$NF == name { print $n + 0 }'
+}
+
+samples() { cprof report --json "$@" | jq '.events[0].samples'; }
+
+@test "with no flags: a head, the hottest functions and their call paths, on one screen" {
+	run -0 cprof report
+	[[ ${lines[0]} =~ ^#\ [0-9]+\ samples\ of\ cpu-clock:u:\ .*\ of\ CPU\ time\ in ]]
+	[[ ${lines[1]} =~ ^#\ Stacks:\ (99|100)\..%\ whole ]]
+	[ "${lines[2]}" = "# Lost: 0 samples" ]
+	[[ $output =~ Children\ +Self\ +Command\ +Shared\ Object\ +Symbol ]]
+	[[ $output =~ %\ +shapes\ +shapes\ +\[\.\]\ burn ]]
+	[[ $output =~ (4[89]|5[01])\...%\ \<-\ half\ \<-\ shares\ \<-\ main ]]
+	[ "${#lines[@]}" -lt 50 ]
+	[[ $output != *$'\033'* ]]
+}
+
+@test "Children, Self and sample counts" {
+	between 48 "$(column 1 half)" 52
+	between 0 "$(column 2 half)" 1
+	[ "$(column 3 burn -n)" = "$(stacks | grep -c ';burn$')" ]
+	run -0 cprof report --no-children
+	contains "$output" Overhead
+	[[ $output != *'[.] half'* ]]
+	[ -z "$(column 1 fifth --percent-limit 25)" ]
+}
+
+@test "call graphs in each style" {
+	[[ $(cprof report --no-children -g callee) =~ ---burn.*\|--(4[89]|5[01])\...%--half.*shares ]]
+	[[ $(cprof report --children -g caller) =~ ---shares.*%--third ]]
+	[[ $(cprof report --no-children -g flat) =~ %$'\n'\ +burn$'\n'\ +half ]]
+	cprof report --no-children -g folded,0,caller,count | grep '^[0-9]' | sort >folded.txt
+	stacks | sort | uniq -c | sed 's/^ *//' | sort | diff - <(sed 's/ (inlined)//g' folded.txt)
+}
+
+@test "sort keys and separators" {
+	[[ $(cprof report -q --no-children --sort dso,sym -t, | head -1) =~ ^[0-9.]+%,shapes,\[\.\]\ burn$ ]]
+	[[ $(cprof report -q --no-children -s srcline | head -1) =~ %\ +burn\.h:[0-9]+$ ]]
+	[[ $(cprof report -q --no-children -s pid,cpu,host | head -1) =~ [0-9]+:shapes\ +[0-9]{3}\ +$(uname -n)$ ]]
+	run -255 cprof report --sort symbl
+	contains "$output" "Did you mean 'symbol'?"
+}
+
+@test "each event has a section, and --event picks one" {
+	[ "$(cprof report -i threads.data | grep -c '^# .* samples\? of ')" = 2 ]
+	[[ $(cprof report -i threads.data --event page-faults | head -1) =~ of\ page-faults:u:\ [0-9,]+\ events ]]
+	run -255 cprof report -i threads.data --event cycles
+	contains "$output" "It has: cpu-clock:u, page-faults:u"
+}
+
+@test "a thread's name cannot split a line or steer the terminal" {
+	run -0 cprof report -i threads.data --sort comm
+	contains "$output" 'pool 1; [x]'
+	contains "$output" 'a?b?[31m'
+	[ "$(cprof script -i threads.data --event cpu-clock | grep -c '^[^[:space:]]')" = "$(samples -i threads.data)" ]
+	cprof report -i threads.data --json | jq -e '[.events[0].rows[].comm] | index("a\nb\u001b[31m")'
+}
+
+@test "filters by thread, place, CPU and time agree between report and script" {
+	tid=$(cprof script -i threads.data -F tid --comms 'pool 1; [x]' | sort -u)
+	between 90 "$(samples -i threads.data --tid "$tid")" 110
+	all=$(samples)
+	[ "$(samples --symbols burn)" = "$(stacks --symbols burn | wc -l)" ]
+	[ "$(samples --dsos shapes)" = "$(cprof script -G -F ip,dso | grep -c '/shapes)')" ]
+	[ "$(samples -C 0)" = "$(cprof script -F cpu | grep -c 000 || true)" ]
+	[ "$(samples --pid 1)" = 0 ]
+	[ $(($(samples --time 0%-30%) + $(samples --time 30%-100%))) = "$all" ]
+	tenth=$(cprof script --ns -F time | sed -n '10s/[ :]//gp')
+	[ "$(samples --time ",$tenth")" = 10 ]
+}
+
+@test "--focus, --ignore and --hide" {
+	between 48 "$(column 1 burn --focus '^ha.f$')" 52
+	between 99 "$(column 1 half --focus half --percentage relative)" 100
+	between 18 "$(column 1 burn --ignore 'half|third')" 22
+	between 47 "$(column 2 half --hide '^burn')" 52
+	[ "$(stacks --hide 'half|third|fifth' | share 'main;shares;burn')" -ge 98 ]
+	run -255 cprof report --focus '('
+	contains "$output" "not a regular expression"
+}
+
+@test "several files and folders merge by name, across builds" {
+	build shapes -O1
+	mkdir fleet
+	cprof record -q -e cpu-clock:u -o fleet/other.data -- ./shapes shares
+	cp perf.data fleet/
+	echo notes >fleet/README
+	[ "$(samples fleet)" = $(($(samples) + $(samples -i fleet/other.data))) ]
+	between 48 "$(column 1 half -i perf.data -i fleet/other.data)" 52
+}
+
+@test "a poor profile says why" {
+	cprof record -q -g -- "$HOME/shapes" shares
+	contains "$(cprof report)" "broke off in code without frame pointers: shapes"
+	build nested -s
+	cprof record -q -N -- ./nested
+	contains "$(cprof report)" "code without symbols: nested"
+	[[ $(cprof report) =~ \[\.\]\ nested\+0x[0-9a-f]+ ]]
+	rm nested
+	contains "$(cprof report)" "missing or another build: $PWD/nested"
+}
+
+@test "--header-only and --stats" {
+	contains "$(cprof report --header-only)" "# hostname : $(uname -n)"
+	[ "$(cprof report --stats | awk '/SAMPLE/ { print $3; exit }')" = "$(samples)" ]
+}
+
+@test "colour only on a terminal, and not with NO_COLOR" {
+	need script
+	contains "$(TERM=xterm script -qec 'cprof report --stdio' /dev/null)" $'\033[31m'
+	[[ $(NO_COLOR=1 TERM=xterm script -qec 'cprof report --stdio' /dev/null) != *$'\033[3'* ]]
+}
+
+@test "a closed pipe ends it quietly, even where SIGPIPE is ignored" {
+	run -0 bash -c "trap '' PIPE; cprof script | head -1 >/dev/null; exit \${PIPESTATUS[0]}"
+	[ -z "$output" ]
+}
+
+@test "wrong files, flags and commands each get one clear message" {
+	: >empty
+	run -255 cprof report -i missing
+	contains "$output" "missing: cannot open it: No such file"
+	run -255 cprof report -i empty
+	contains "$output" "empty: it is empty"
+	run -255 cprof script -i "$CPROF"
+	contains "$output" "not a perf.data recording"
+	run -255 cprof report --no-chidren
+	contains "$output" "Did you mean --no-children?"
+	run -255 cprof report --hierarchy
+	contains "$output" "perf's option --hierarchy is not supported"
+	run -255 cprof reprot
+	contains "$output" "Did you mean 'report'?"
+	run -255 cprof archive
+	contains "$output" "cprof pack"
+}
+
+@test "another user's recording needs -f" {
+	need_root
+	chown 65534 perf.data
+	run -255 cprof report
+	contains "$output" "Add -f"
+	cprof report -f
+}
+
+@test "options parse as perf's do" {
+	cprof report -n --sort dso -g none --no-children >plain.txt
+	cprof report -ns dso -gnone --no-child --input=perf.data | cmp - plain.txt
+	cprof report --show-nr --sort=dso --call-graph none --no-children -fiperf.data | cmp - plain.txt
+}
+
+@test "under the name perf, the defaults are perf's" {
+	ln -s "$CPROF" perf
+	run -0 ./perf report </dev/null
+	contains "$output" '[.] half'
+	contains "$output" '---shares'
+}
+
+@test "every command's help has examples" {
+	for command in $(cprof --list-cmds); do
+		contains "$(cprof "$command" --help)" $'Examples:\n  cprof '
+	done
+}

@@ -1,0 +1,138 @@
+#!/usr/bin/env bats
+# Unwinding and joining, on real programs without frame pointers.
+
+load common
+
+ROOT='^_start;.*;main'
+
+setup_file() {
+	enter "$BATS_FILE_TMPDIR"
+	build shapes
+}
+
+record_shape() {
+	need_sampling
+	cprof record -q "${@:2}" -- "$BATS_FILE_TMPDIR/shapes" "$1"
+}
+
+need_x86_64() { [ "$(uname -m)" = x86_64 ] || skip "needs x86-64"; }
+
+@test "a known 50/30/20 split is found within 2 points" {
+	record_shape shares
+	stacks >all.txt
+	between 48 "$(share "$ROOT;shares;half;burn" <all.txt)" 52
+	between 28 "$(share "$ROOT;shares;third;burn" <all.txt)" 32
+	between 18 "$(share "$ROOT;shares;fifth;burn" <all.txt)" 22
+}
+
+@test "stacks run through a signal frame" {
+	record_shape signalled
+	shows "$ROOT;signalled;take_signal;.*;handler;burn"
+}
+
+@test "a handler on another stack is followed to the interrupted code, and marked cut" {
+	record_shape other_stack
+	shows '^[^;]*(kill|raise)[^;]*;[^;]*;handler;burn' --no-inline
+	between 85 "$(cprof report --json | jq '.events[0] | 100 * .stacks.copy_too_short / .samples')" 100
+}
+
+@test "a call that never returns names its caller, with copies and with frame pointers" {
+	record_shape no_return
+	shows "$ROOT;no_return;last_words;burn"
+	build shapes -fno-omit-frame-pointer
+	cprof record -q -g -- ./shapes no_return
+	shows 'main;no_return;last_words'
+}
+
+@test "realigned frames with alloca are unwound" {
+	record_shape realigned
+	shows "$ROOT;realigned;aligned_and_growing;burn"
+}
+
+@test "the vdso, a forked child and threads have whole stacks" {
+	record_shape clock_reader
+	shows "$ROOT;clock_reader"
+	record_shape forked
+	shows "$ROOT;forked;last_words;burn"
+	record_shape threads
+	shows '^[^;]*;([^;]*;)?worker;burn' --no-inline
+}
+
+@test "text that was moved to anonymous memory keeps its names and rules" {
+	record_shape moved_text
+	shows "$ROOT;moved_text;moved$"
+}
+
+@test "code without unwind data is crossed by its frame pointers, or else blamed" {
+	need_sampling
+	build nested -g0 -fno-asynchronous-unwind-tables -fno-omit-frame-pointer
+	cprof record -q -- ./nested
+	shows "$ROOT;outer;inner;burn"
+	build nested -g0 -fno-asynchronous-unwind-tables -ffixed-rbp 2>/dev/null || skip "needs x86-64"
+	cprof record -q -- ./nested
+	contains "$(cprof report)" "neither unwind data nor frame pointers: nested"
+}
+
+@test "a stack deeper than its copy is joined, counted apart, and cut with --no-join" {
+	record_shape deep
+	shows "$ROOT;deep;descend"
+	between 60 "$(cprof report --json | jq '.events[0] | 100 * .stacks.joined / .samples')" 80
+	between 15 "$(stacks --no-join | share "$ROOT")" 35
+	contains "$(cprof report --no-join)" "No copy would hold them"
+}
+
+@test "callers that take turns faster than samples come are not guessed" {
+	record_shape taking_turns -F 4000 --call-graph dwarf,65528
+	read -r judged _ _ wrong < <("$BUILD/tests/bench/join_error" perf.data 32768)
+	between 1000 "$judged" 5000
+	between 0 "$wrong" 0.5
+	record_shape taking_turns
+	contains "$(cprof report)" "dwarf,65528"
+}
+
+@test "libdwfl's unwinder finds the same frames" {
+	need_x86_64
+	for shape in signalled realigned no_return; do
+		record_shape $shape
+		read -r compared different < <("$BUILD/tests/helpers/against_libdwfl" perf.data)
+		between 50 "$compared" 500
+		[ "$different" = 0 ]
+	done
+	need perl
+	# shellcheck disable=SC2016 # Perl's variables
+	cprof record -q -F 4000 -- perl -e 'my %h; $h{$_ x 3} = join ",", sort 1 .. 9 for 1 .. 150000'
+	read -r compared different < <("$BUILD/tests/helpers/against_libdwfl" perf.data)
+	between 200 "$compared" 50000
+	[ "$different" = 0 ]
+}
+
+@test "a real compiler's stacks are whole, and the same on any number of threads" {
+	need_sampling
+	need g++
+	cprof record -q -F 2000 -- g++ -O1 -c "$PROGRAMS/word_count.cpp" -o /dev/null
+	between 95 "$(cprof report --json | jq '.events[0] | 100 * (.stacks.whole + .stacks.joined) / .samples')" 100
+	cprof script --threads 1 >one.txt
+	cprof script --threads 5 | cmp - one.txt
+}
+
+@test "32-bit x86 processes are unwound, through system calls too" {
+	need_sampling
+	need_x86_64
+	build shapes -m32 -idirafter /usr/include/x86_64-linux-gnu 2>/dev/null || skip "the 32-bit C library is not installed"
+	./shapes forked || skip "this kernel runs no 32-bit programs"
+	for shape in realigned system_caller clock_reader; do
+		cprof record -q -- ./shapes $shape
+		shows "$ROOT;$shape"
+	done
+}
+
+@test "aarch64 stacks are unwound: link register, signed returns and signal frames" {
+	need aarch64-linux-gnu-gcc qemu-aarch64
+	for protection in none pac-ret+leaf pac-ret+b-key; do
+		COMPILER=aarch64-linux-gnu-gcc build arm_snapshots -static -mbranch-protection=$protection
+		qemu-aarch64 -cpu max "$PWD/arm_snapshots" >perf.data
+		shows "$ROOT;outer;inner;leaf$"
+	done
+	qemu-aarch64 -cpu max "$PWD/arm_snapshots" signal >perf.data
+	shows "$ROOT;outer;inner;.*(kill|raise).*;handler;leaf$"
+}
