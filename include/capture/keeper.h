@@ -20,9 +20,9 @@ DEFINE_DROP(keeper)
 /* Whether there is room for another descriptor. */
 bool keeper_has_room(struct keeper *keeper);
 
-/* These take over `*fd` and set it to -1. */
-MUST_CHECK struct error *keeper_add_binary(struct keeper *keeper, int *fd, const char *path,
-					   const struct build_id *id);
+/* These take over `*fd` and set it to -1. A debug file is looked for under `*root_fd`, if open. */
+MUST_CHECK struct error *keeper_add_binary(struct keeper *keeper, int *fd, int *root_fd,
+					   const char *path, const struct build_id *id);
 MUST_CHECK struct error *keeper_add_jit_file(struct keeper *keeper, int *fd, const char *name,
 					     const struct build_id *recording_id);
 

@@ -3,8 +3,9 @@
 #include "base/file.h"
 #include "base/system.h"
 #include "binary/cache.h"
+#include "binary/object.h"
 
-#define MAX_WAITING_JOBS 512
+#define MAX_WAITING_JOBS 384
 
 /* Trimming lists the whole cache, so it waits for this part of the limit to be added. */
 #define TRIM_AFTER_ONE_IN 32
@@ -18,7 +19,7 @@ enum job_kind {
 struct job {
 	struct job *next;
 	enum job_kind kind;
-	int fd;
+	int fd, root_fd;
 	struct build_id id;
 	char name[];
 };
@@ -63,6 +64,9 @@ static struct error *carry_out(struct keeper *keeper, const struct job *job)
 		TRY(cache_keep_file(job->fd, job->name, &job->id, &keeper->is_cancelled));
 	else
 		TRY(cache_keep_jit_file(job->fd, &job->id, job->name));
+	if (job->kind == JOB_BINARY && is_new)
+		TRY(cache_keep_debug_file(job->fd, job->root_fd, job->name, &job->id,
+					  &keeper->is_cancelled));
 	return is_new ? trim_if_due(keeper, job->fd) : NULL;
 }
 
@@ -97,6 +101,7 @@ static void *run(void *argument)
 		has_warned |= err != NULL;
 		error_free(err);
 		fd_drop(&job->fd);
+		fd_drop(&job->root_fd);
 		free(job);
 		pthread_mutex_lock(&keeper->lock);
 		keeper->done++;
@@ -116,6 +121,7 @@ struct error *keeper_start(u64 cache_limit, struct notes *notes, struct keeper *
 	keeper->cache_limit = cache_limit;
 	pthread_mutex_init(&keeper->lock, NULL);
 	pthread_cond_init(&keeper->changed, NULL);
+	object_guard_against_truncation();
 	TRY(thread_start(&keeper->thread, "cprof-keep", run, keeper));
 	keeper->has_thread = true;
 	*ret = STEAL(keeper);
@@ -148,17 +154,17 @@ bool keeper_has_room(struct keeper *keeper)
 	return has_room;
 }
 
-static struct error *add(struct keeper *keeper, enum job_kind kind, int *fd, const char *name,
-			 const struct build_id *id)
+static struct error *add(struct keeper *keeper, enum job_kind kind, int *fd, int *root_fd,
+			 const char *name, const struct build_id *id)
 {
 	size_t name_size = strlen(name) + 1;
 	struct job *job = malloc(sizeof(*job) + name_size);
 
 	if (!job)
 		return error_no_memory();
-	*job = (struct job){ .kind = kind, .fd = *fd, .id = *id };
+	*job = (struct job){ .kind = kind, .fd = *fd, .root_fd = *root_fd, .id = *id };
 	memcpy(job->name, name, name_size);
-	*fd = -1;
+	*fd = *root_fd = -1;
 	pthread_mutex_lock(&keeper->lock);
 	*(keeper->first ? &keeper->last->next : &keeper->first) = job;
 	keeper->last = job;
@@ -168,21 +174,21 @@ static struct error *add(struct keeper *keeper, enum job_kind kind, int *fd, con
 	return NULL;
 }
 
-struct error *keeper_add_binary(struct keeper *keeper, int *fd, const char *path,
+struct error *keeper_add_binary(struct keeper *keeper, int *fd, int *root_fd, const char *path,
 				const struct build_id *id)
 {
-	return add(keeper, JOB_BINARY, fd, path, id);
+	return add(keeper, JOB_BINARY, fd, root_fd, path, id);
 }
 
 struct error *keeper_add_jit_file(struct keeper *keeper, int *fd, const char *name,
 				  const struct build_id *recording_id)
 {
-	return add(keeper, JOB_JIT_FILE, fd, name, recording_id);
+	return add(keeper, JOB_JIT_FILE, fd, &(int){ -1 }, name, recording_id);
 }
 
 struct error *keeper_add_kallsyms(struct keeper *keeper)
 {
-	return add(keeper, JOB_KALLSYMS, &(int){ -1 }, "", &(struct build_id){ 0 });
+	return add(keeper, JOB_KALLSYMS, &(int){ -1 }, &(int){ -1 }, "", &(struct build_id){ 0 });
 }
 
 void keeper_await(struct keeper *keeper)

@@ -53,9 +53,19 @@ static struct error *try_path(const char *path, const struct map_record *map, in
 	return verify(map, fd);
 }
 
-static struct error *try_root(const char *root, const struct map_record *map, int *fd)
+/* Our own for pid 0, and -1 if the process has ended. */
+static int open_root(u32 pid)
 {
-	SCOPED(fd_drop) int root_fd = open(root, O_PATH | O_DIRECTORY | O_CLOEXEC);
+	char path[PATH_MAX] = "/";
+
+	if (pid)
+		path_format(path, "/proc/%u/root", pid);
+	return open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
+}
+
+static struct error *try_root(u32 pid, const struct map_record *map, int *fd)
+{
+	SCOPED(fd_drop) int root_fd = open_root(pid);
 
 	if (root_fd >= 0)
 		TRY(error_forgive(open_in_root(root_fd, map->path, fd)));
@@ -72,12 +82,10 @@ struct error *mapped_file_open(const struct lineage *lineage, const struct map_r
 	path_format(path, "/proc/%u/map_files/%" PRIx64 "-%" PRIx64, pid, map->start,
 		    map->start + map->size);
 	TRY(try_path(path, map, ret));
-	for (size_t i = 0; *ret < 0 && i < LINEAGE_SIZE && lineage->pids[i]; i++) {
-		path_format(path, "/proc/%u/root", lineage->pids[i]);
-		TRY(try_root(path, map, ret));
-	}
+	for (size_t i = 0; *ret < 0 && i < LINEAGE_SIZE && lineage->pids[i]; i++)
+		TRY(try_root(lineage->pids[i], map, ret));
 	if (*ret < 0)
-		TRY(try_root("/", map, ret));
+		TRY(try_root(0, map, ret));
 	/* map_files takes privileges, so this is an ordinary user's only way to a deleted program.
 	 */
 	path_format(path, "/proc/%u/exe", pid);
@@ -112,6 +120,7 @@ static struct error *keep(struct mapped_files *files, const struct lineage *line
 	/* One build may lie in two places, stripped and not. The cache takes the larger. */
 	size_t length = strlen(map->path);
 	u64 key = hash_bytes(id->bytes, sizeof(id->bytes)) ^ hash_bytes(map->path, length);
+	SCOPED(fd_drop) int root_fd = -1;
 	char path[PATH_MAX];
 
 	if (table_find(&files->kept, key))
@@ -126,7 +135,9 @@ static struct error *keep(struct mapped_files *files, const struct lineage *line
 	length -= ends_with(map->path, DELETED_SUFFIX) ? strlen(DELETED_SUFFIX) : 0;
 	if (*fd < 0 || !path_format(path, "%.*s", (int)length, map->path))
 		return NULL;
-	TRY(keeper_add_binary(files->keeper, fd, path, id));
+	for (size_t i = 0; root_fd < 0 && i < LINEAGE_SIZE; i++)
+		root_fd = open_root(lineage->pids[i]);
+	TRY(keeper_add_binary(files->keeper, fd, &root_fd, path, id));
 	return table_set_number(&files->kept, key, true);
 }
 

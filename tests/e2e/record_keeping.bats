@@ -16,6 +16,15 @@ setup_file() { build_for_file nested faulter late_map; }
 	done
 }
 
+@test "a stripped binary keeps the names of a debug file that is deleted afterwards" {
+	build nested
+	objcopy --only-keep-debug nested nested.debug
+	objcopy --strip-all --add-gnu-debuglink=nested.debug nested
+	cprof record -q ./nested 60
+	rm nested nested.debug
+	shows "$WHOLE"
+}
+
 @test "perf finds the copies, and -N makes none" {
 	cp "$bin/nested" .
 	cprof record -q -N ./nested 20

@@ -111,7 +111,7 @@ kill_at_write() {
 	shift
 	rm -f perf.data finished
 	strace -f -b execve -o /dev/null -e trace=pwrite64 -e inject=pwrite64:signal=KILL:when="$number" \
-		cprof record -q -N "$@" sh -c "$bin/nested 250; touch finished" 3>&-
+		cprof record -q -N "$@" sh -c "$bin/nested 10; sleep 0.25; $bin/nested 10; touch finished" 3>&-
 }
 
 # Kills the recorder at each of its writes in turn. The first few come before the start.

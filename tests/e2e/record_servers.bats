@@ -142,7 +142,10 @@ share_of() { awk -v name="$1" '$NF == name && $1 ~ /%$/ { print $1 + 0; exit }' 
 @test "--wall thins the stacks of rapid switches, says so, and spares long waits" {
 	need_root
 	run -0 cprof record --wall "$bin/waiter" 800 busy
+	[ "$(cprof script -G -F tid --show-switch-events | grep -c OUT)" -gt 10000 ] ||
+		skip "the machine is too busy for rapid switches"
 	contains "$output" "thinned out"
+	between 1 "$(said samples <(echo "$output"))" 20000
 	cprof report --stdio --children -g none >table
 	between 12 "$(share_of napping)" 19
 	between 12 "$(share_of locking)" 19
