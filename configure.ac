@@ -25,7 +25,9 @@ AS_IF([test "x$enable_static_binary" = xyes], [
   : "${with_debuginfod=no}"
   # A static libdw names the decompressors that the shared one brings along.
   AC_CHECK_LIB([bz2], [BZ2_bzDecompress])
-])
+  cprof_static=1
+], [cprof_static=0])
+AC_DEFINE_UNQUOTED([STATIC_BINARY], [$cprof_static], [1 if cprof is linked statically, else 0.])
 
 # CPROF_NEED(HEADER, LIBRARY, FUNCTION, DEBIAN-PACKAGE, FEDORA-PACKAGE)
 AC_DEFUN([CPROF_NEED], [

@@ -112,7 +112,7 @@ def firefox(bench: Bench) -> Rows:
 
 
 def compilations(bench: Bench, count: int) -> Recording:
-    flags = "--call-graph dwarf,16384" + (" -m 32M" if os.geteuid() == 0 else "")
+    flags = "-m 32M" if os.geteuid() == 0 else ""
     return bench.record(f"g++ {count} times", repeated(count, GXX), flags)
 
 

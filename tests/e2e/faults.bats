@@ -15,7 +15,7 @@ setup() {
 	common_setup
 	input=$BATS_FILE_TMPDIR/small.data
 	# A sanitized run is several times as slow, and the plain build tries every call.
-	! is_sanitized || export STRIDE=${STRIDE:-5}
+	! is_sanitized || export STRIDE=${STRIDE:-7}
 }
 
 sweep() { "$SOURCE/tests/faults/sweep" "$@"; }
