@@ -195,7 +195,7 @@ struct error *flame_build_diff(struct flame *flame, const struct flame_diff *dif
 {
 	const struct flame_side *sides[] = { &diff->before, &diff->after };
 	const struct export_job job = flame_diff_job(diff);
-	SCOPED(builder_free) struct builder builder = { flame, &job, .naming = FLAME_FULL_LABELS };
+	SCOPED(builder_free) struct builder builder = { flame, &job, .naming = FLAME_NAMES_ONLY };
 
 	flame->is_diff = true;
 	TRY(begin(&builder));

@@ -130,6 +130,8 @@ export function showControls(sums, search) {
   if (searchField.value !== state.search) searchField.value = state.search;
   threadField.value = state.thread;
   cpuField.value = state.cpu;
+  for (const field of [threadField, cpuField])
+    field.selectedIndex = Math.max(0, field.selectedIndex);
   part("clear-range").hidden = !state.range;
   part("clear-range").textContent = `${rangeText()} ×`;
   part("matched").textContent = matchedText(sums, search);

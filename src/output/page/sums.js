@@ -39,8 +39,9 @@ export function cellFilter() {
   const { cells, threads } = data;
   const channels = CHANNELS_OF_FILTER.get(state.cpu) ?? [0, 1, 2];
   const keepsThread = threads.name.map((name, thread) =>
-    ["", `name:${name}`, `tid:${threads.tid[thread]}`].includes(state.thread),
+    [`name:${name}`, `tid:${threads.tid[thread]}`].includes(state.thread),
   );
+  if (!keepsThread.includes(true)) keepsThread.fill(true);
   return (/** @type {number} */ cell) =>
     keepsThread[cells.thread[cell]] && channels.includes(cells.channel[cell]);
 }

@@ -46,7 +46,7 @@ const COLUMNS = {
 };
 
 const MAIN_KEYS = isDiff
-  ? ["change", "before", "after", "totalChange", "name", "module"]
+  ? ["change", "before", "after", "totalChange", "name"]
   : ["self", "weight", "total", ...(hasWaits ? ["on", "off"] : []), "name", "module"];
 const NEIGHBOUR_KEYS = isDiff ? ["totalChange", "name"] : ["total", "totalWeight", "name"];
 

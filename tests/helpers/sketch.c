@@ -1,0 +1,169 @@
+/*
+ * sketch FORMAT [--wall]: writes a made-up profile, so that tests know every figure. FORMAT is one
+ * of export's, diff-html or diff-svg. Each line of the input is "recording WALL_OFFSET_MS", which
+ * begins the next recording, or these fields with tabs between them:
+ *
+ *   COUNT  START_MS  EACH_MS  running|blocked|preempted  TID  THREAD  ROOT ... LEAF
+ *
+ * A frame that ends in _[k], _[j] or _[i] is the kernel's, generated or inlined.
+ */
+#include "output/export.h"
+#include "output/flame_diff.h"
+#include <stdio.h>
+#include <unistd.h>
+
+#define PID 100
+
+static const char *next_field(char **line)
+{
+	return strsep(line, "\t") ?: "";
+}
+
+static u64 next_number(char **line)
+{
+	return strtoull(next_field(line), NULL, 10);
+}
+
+static struct error *add_frame(struct profile *profile, char *name, u32 *stack)
+{
+	struct profile_module module = { .path = "/app", .name = "app", .kind = MODULE_FILE };
+	struct profile_function function = { .name = name };
+	struct profile_frame frame = { 0 };
+	char *suffix = strstr(name, "_[");
+	u32 id;
+
+	if (ends_with(name, "_[k]"))
+		module = (struct profile_module){ "kernel", .name = "kernel",
+						  .kind = MODULE_KERNEL };
+	else if (ends_with(name, "_[j]"))
+		module = (struct profile_module){ "jit", .name = "jit", .kind = MODULE_JIT };
+	else if (ends_with(name, "_[i]"))
+		function.flags = FUNCTION_INLINED;
+	else if (strcmp(name, "[cut stack]") == 0)
+		function.flags = FUNCTION_CUT_MARKER;
+	if (suffix)
+		*suffix = '\0';
+	function.module_name = module.name;
+	function.kind = module.kind;
+	TRY(profile_add_module(profile, module, &function.module));
+	TRY(profile_add_function(profile, function, &frame.function));
+	frame.module = function.module;
+	TRY(profile_add_frame(profile, frame, &id));
+	return profile_add_stack(profile, *stack, id, stack);
+}
+
+/* The rows of different recordings are kept apart by their CPU. */
+static struct error *add_samples(struct profile *profile, char *line)
+{
+	u64 count = next_number(&line), time_ns = next_number(&line) * NS_PER_MS;
+	u64 each_ns = next_number(&line) * NS_PER_MS;
+	struct profile_row row = { .cpu = profile->sources.count - 1,
+				   .samples = 1,
+				   .weight = each_ns };
+	struct profile_thread thread = { .process = "app", .pid = PID };
+	const char *state = next_field(&line);
+	u32 id;
+
+	while (row.state < STATE_PREEMPTED && strcmp(state, cpu_state_name(row.state)) != 0)
+		row.state++;
+	thread.tid = next_number(&line);
+	thread.comm = next_field(&line);
+	TRY(profile_add_thread(profile, thread, &row.thread));
+	while (line)
+		TRY(add_frame(profile, strsep(&line, "\t"), &row.stack));
+	for (u64 i = 0; i < count; i++, time_ns += each_ns) {
+		TRY(profile_add_row(profile, row, &id));
+		TRY(vec_push(&profile->ticks, (struct profile_tick){ time_ns, each_ns, id }));
+	}
+	return NULL;
+}
+
+static struct error *add_recording(struct profile *profile, u64 wall_offset_ms)
+{
+	const struct profile_source source = { "", "", "", .first_tick = profile->ticks.count,
+					       .wall_offset_ns = wall_offset_ms * NS_PER_MS };
+
+	return vec_push(&profile->sources, source);
+}
+
+static struct error *read_profile(struct profile *profile)
+{
+	SCOPED(memory_drop) char *line = NULL;
+	size_t capacity = 0;
+
+	while (getline(&line, &capacity, stdin) > 0) {
+		line[strcspn(line, "\n")] = '\0';
+		if (starts_with(line, "recording ")) {
+			TRY(add_recording(profile, strtoull(strchr(line, ' '), NULL, 10)));
+			continue;
+		}
+		if (!profile->sources.count)
+			TRY(add_recording(profile, 0));
+		TRY(add_samples(profile, line));
+	}
+	return NULL;
+}
+
+static struct error *write_diff(struct sink *out, const struct profile *profile, bool is_html)
+{
+	SCOPED(vec_free) u32_vec before = { 0 };
+	SCOPED(vec_free) u32_vec after = { 0 };
+	const struct flame_diff diff = { profile, .before = { "old", &before, 1 },
+					 .after = { "new", &after, 1 } };
+
+	for (u32 row = 0; row < profile->rows.count; row++)
+		TRY(vec_push(profile->rows.items[row].cpu ? &after : &before, row));
+	return (is_html ? flame_diff_write_html : flame_diff_write_svg)(out, &diff);
+}
+
+static struct error *write_profile(struct sink *out, const struct profile *profile,
+				   const char *format)
+{
+	static const struct {
+		const char *name;
+		struct error *(*write)(struct sink *, const struct export_job *);
+	} formats[] = {
+		{ "html", html_write },
+		{ "svg", svg_write },
+		{ "folded", folded_write },
+		{ "pprof", pprof_write },
+		{ "speedscope", speedscope_write },
+		{ "firefox", firefox_write },
+	};
+	SCOPED(vec_free) u32_vec rows = { 0 };
+	const struct export_job job = { .profile = profile, .rows = &rows, .title = "sketch" };
+
+	if (starts_with(format, "diff-"))
+		return write_diff(out, profile, ends_with(format, "html"));
+	TRY(profile_rows_of(profile, 0, &rows));
+	for (size_t i = 0; i < ARRAY_COUNT(formats); i++) {
+		if (strcmp(format, formats[i].name) == 0)
+			return formats[i].write(out, &job);
+	}
+	return error_usage("there is no format '%s'", format);
+}
+
+static struct error *run(const char *format, bool is_wall)
+{
+	const struct profile_event clock = { "cpu-clock", .is_time = true, .is_wall = is_wall };
+	SCOPED(sink_free) struct sink out = sink_to_fd(STDOUT_FILENO, "standard output");
+	SCOPED(profile_drop) struct profile *profile = NULL;
+	u32 event;
+
+	TRY(profile_create(&(struct profile_options){ .timeline = true }, &profile));
+	TRY(profile_add_event(profile, clock, &event));
+	TRY(read_profile(profile));
+	TRY(write_profile(&out, profile, format));
+	return sink_flush(&out);
+}
+
+int main(int argc, char **argv)
+{
+	struct error *err = run(argc > 1 ? argv[1] : "", argc > 2);
+
+	if (!err)
+		return 0;
+	fprintf(stderr, "sketch: %s\n", err->message);
+	error_free(err);
+	return 1;
+}

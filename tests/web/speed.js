@@ -1,0 +1,46 @@
+// Times the page on 100,000 distinct stacks: SKETCH=BUILD/tests/helpers/sketch node speed.js
+import { statSync } from "node:fs";
+import { launchBrowser, settle, sketch } from "./support.js";
+
+const STACKS = 100_000;
+const FUNCTIONS = 20_000;
+
+let seed = 1;
+
+/** @param {number} bound */
+function randomBelow(bound) {
+  seed = (seed * 48271) % 2147483647;
+  return seed % bound;
+}
+
+// Stacks 30 deep that branch in two at each level, so that about half of each one is its own.
+const lines = Array.from({ length: STACKS }, (_, index) => {
+  let at = 0;
+  const frames = Array.from(
+    { length: 29 },
+    () => `function_${(at = (at * 31 + 1 + randomBelow(2)) % FUNCTIONS)}`,
+  );
+  return `1|${index}|1|running|${index % 4}|worker|${frames.join("|")}|leaf_${index % 1000}`;
+});
+const path = sketch(["html"], lines);
+const browser = await launchBrowser();
+const page = await browser.newPage({ viewport: { width: 1400, height: 900 } });
+
+/** @type {Record<string, () => Promise<unknown>>} */
+const steps = {
+  open: () => page.goto(`file://${path}`),
+  hover: () => page.mouse.move(300, 400),
+  zoom: () => page.mouse.click(300, 300),
+  search: () => page.fill("#search", "_1.*7$"),
+  range: () => page.locator("#strip").press("+"),
+  inverted: () => page.keyboard.press("2"),
+  table: () => page.keyboard.press("3"),
+};
+console.log(`${(statSync(path).size / 1e6).toFixed(1)} MB`);
+for (const [name, step] of Object.entries(steps)) {
+  const start = performance.now();
+  await step();
+  await settle(page);
+  console.log(`${name}: ${Math.round(performance.now() - start)} ms`);
+}
+await browser.close();
