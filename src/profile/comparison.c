@@ -210,7 +210,7 @@ struct error *comparison_build(struct comparison *comparison, const struct pairi
 	struct comparer comparer = { .profile = pairing->profile, .options = options };
 	double deviations;
 
-	TRY(vec_extend_to(&comparer.functions, pairing->profile->functions.count));
+	TRY(vec_extend_to(&comparer.functions, MAX(pairing->profile->functions.count, 1)));
 	for (enum side side = 0; side < SIDE_COUNT; side++) {
 		vec_for_each(row, &pairing->rows[side])
 			measure_row(&comparer, side, *row);

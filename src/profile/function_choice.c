@@ -27,7 +27,7 @@ struct error *function_hottest(const struct profile *profile, const u32_vec *row
 	SCOPED(vec_free) u64_vec weights = { 0 };
 
 	*ret = NO_ID;
-	TRY(vec_extend_to(&weights, profile->functions.count));
+	TRY(vec_extend_to(&weights, MAX(profile->functions.count, 1)));
 	vec_for_each(id, rows) {
 		const struct profile_row *row = &profile->rows.items[*id];
 		u32 function = owner_of_leaf(profile, row->stack);

@@ -211,6 +211,8 @@ struct error *listing_of_source(struct listing *listing)
 	const struct tally *tally = &listing->tally;
 	SCOPED(vec_free) VEC(struct section) sections = { 0 };
 
+	if (!tally->parts.count)
+		return NULL;
 	TRY(vec_extend_to(&sections, tally->parts.count));
 	vec_for_each(line, &tally->lines) {
 		struct section *section = &sections.items[line->part];

@@ -153,8 +153,8 @@ static struct error *pair_stacks(struct merger *merger)
 	const struct profile *from = merger->inputs[merger->side].profile;
 
 	merger->frame_of.count = merger->stack_of.count = 0;
-	TRY(vec_extend_to(&merger->frame_of, from->functions.count));
-	TRY(vec_extend_to(&merger->stack_of, from->stacks.count));
+	TRY(vec_extend_to(&merger->frame_of, MAX(from->functions.count, 1)));
+	TRY(vec_extend_to(&merger->stack_of, MAX(from->stacks.count, 1)));
 	for (u32 id = 0; id < from->functions.count; id++)
 		TRY(pair_function(merger, from->functions.items[id], &merger->frame_of.items[id]));
 	for (u32 id = EMPTY_STACK + 1; id < from->stacks.count; id++) {

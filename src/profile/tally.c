@@ -144,6 +144,7 @@ struct error *tally_build(struct tally *tally, const struct profile *profile, co
 	const struct profile_function *wanted = &profile->functions.items[function];
 	SCOPED(walk_free) struct walk walk = { .tally = tally, .profile = profile };
 
+	TRY(vec_reserve(&walk.is_wanted, profile->functions.count));
 	vec_for_each(other, &profile->functions)
 		TRY(vec_push(&walk.is_wanted,
 			     other->module_name == wanted->module_name &&
