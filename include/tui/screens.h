@@ -101,4 +101,5 @@ struct source_state {
 	u64 function; /* that the cursor belongs to */
 	u32 id;	      /* in the lens's profile, or NO_ID */
 	struct list list;
+	int shift; /* the characters of each line that are scrolled off to the left */
 };

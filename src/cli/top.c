@@ -32,7 +32,10 @@ static struct error *print_tables(struct watch *watch, struct invocation *call)
 			report.width = screen.ws_col;
 		TRY(watch_update(watch));
 		sink_string(call->out, watch->updates > 1 ? "\n" : "");
-		TRY(report_write(watch->sums, &report, call->out));
+		if (watch->sums->rows.count)
+			TRY(report_write(watch->sums, &report, call->out));
+		else
+			sink_string(call->out, "# No samples\n");
 		TRY(sink_flush(call->out));
 	}
 	return NULL;
@@ -148,6 +151,11 @@ static struct error *run_browsing(struct invocation *call, struct top_settings *
 	return err;
 }
 
+static bool wants_print(const struct top_settings *settings)
+{
+	return settings->stdio || settings->entries || settings->report.percent_limit > 0;
+}
+
 static struct error *run(struct invocation *call)
 {
 	SCOPED(top_settings_free)
@@ -156,7 +164,9 @@ static struct error *run(struct invocation *call)
 
 	TRY(command_parse(call, &settings, &command));
 	top_settings_settle(&settings, command.count);
-	if (settings.tui || (!settings.stdio && browse_is_possible()))
+	if (settings.tui && wants_print(&settings))
+		return error_usage("--tui does not go with --stdio, --entries or --percent-limit");
+	if (settings.tui || (!wants_print(&settings) && browse_is_possible()))
 		return run_browsing(call, &settings, &command);
 	return run_printing(call, &settings, &command);
 }
@@ -172,7 +182,7 @@ const struct command top_command = {
 	.examples = "  cprof top                            the whole machine\n"
 		    "  cprof top -p 1234                    one process\n"
 		    "  cprof top -F 49 -ns comm,dso         by command and binary, with counts\n"
-		    "  cprof top --stdio -d 5 --iterations 1  one table, of five seconds\n",
+		    "  cprof top -E 10 -d 5 --iterations 1  print the top ten of five seconds\n",
 	.groups = top_option_groups,
 	.run = run,
 };

@@ -129,7 +129,7 @@ static const struct option_spec options[] = {
 	  .parse = parse_limit },
 	{ OPTION_SWITCH, 'N', "no-buildid-cache", NULL, "copy no binaries into ~/.debug",
 	  FIELD(keeps_no_files) },
-	{ OPTION_VALUE, 0, "renew", "TIME", "read binaries and JIT maps afresh this often (30 s)",
+	{ OPTION_VALUE, 0, "renew", "TIME", "read names afresh this often (30 s)",
 	  .parse = parse_renewal },
 	{ OPTION_ABSENT, 'f', "count-filter", .help = "--percent-limit leaves out small rows" },
 	{ OPTION_ABSENT, 0, "fields", .help = "--sort chooses the columns; -n adds sample counts" },

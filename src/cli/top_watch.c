@@ -12,8 +12,9 @@
 /* How long the end of an attached process, or a change of the window's size, may go unnoticed. */
 #define LONGEST_WAIT_NS (200 * NS_PER_MS)
 
-/* By then the binaries of containers, which the first replay may have missed, are in the cache. */
-#define FIRST_RENEWAL_NS (5 * NS_PER_SECOND)
+/* The first replay may ask for the binaries of containers before they are copied, so it is short.
+ */
+#define FIRST_RENEWAL_DIVISOR 6
 
 static struct error *open_pipe(void *context, struct recorder_file *ret)
 {
@@ -89,7 +90,7 @@ struct error *watch_start(struct watch *watch, struct invocation *call,
 	warn_if_user_only(watch->recorder, call->notes);
 	TRY(recorder_start(watch->recorder));
 	TRY(start_sums(watch, options));
-	watch->renewal_ns = watch->updated_ns + MIN(settings->renewal_ns, FIRST_RENEWAL_NS);
+	watch->renewal_ns = watch->updated_ns + settings->renewal_ns / FIRST_RENEWAL_DIVISOR;
 	err = watch->workload.pid ? workload_release(&watch->workload) : NULL;
 	if (err)
 		call->status = watch->workload.status;

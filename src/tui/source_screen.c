@@ -4,6 +4,7 @@
 #include "tui/marks.h"
 
 #define MAX_WARNING_LINES 2
+#define SHIFT_STEP 16
 
 static struct error *update(struct browser *browser)
 {
@@ -19,6 +20,7 @@ static struct error *update(struct browser *browser)
 		size_t hottest = source->annotation.hottest;
 
 		source->function = browser->function;
+		source->shift = 0;
 		source->list.cursor = hottest;
 		source->list.top = hottest - MIN(hottest, MAX(source->list.page / 2, 8));
 	}
@@ -77,6 +79,9 @@ static struct error *press(struct browser *browser, int key)
 		*option = !*option;
 		source->function = 0;
 		browser->is_current[SCREEN_SOURCE] = false;
+	} else if (key == PRESS_LEFT || key == PRESS_RIGHT) {
+		source->shift =
+			MAX(source->shift + (key == PRESS_LEFT ? -SHIFT_STEP : SHIFT_STEP), 0);
 	} else if (key == 'n' || key == 'N') {
 		go_to_next(browser, key == 'N');
 	} else {
@@ -98,6 +103,15 @@ static enum style line_style(const struct browser *browser, const struct annotat
 	return heat == STYLE_PLAIN && line->kind == ANNOTATION_INSTRUCTION ? STYLE_INLINED : heat;
 }
 
+static struct annotation_line shifted(struct annotation_line line, int shift)
+{
+	bool is_code = line.kind == ANNOTATION_SOURCE || line.kind == ANNOTATION_INSTRUCTION;
+
+	while (is_code && *line.text && shift-- > 0)
+		text_next_character(&line.text);
+	return line;
+}
+
 static struct error *draw_lines(struct browser *browser, struct area area)
 {
 	struct source_state *source = &browser->source;
@@ -109,10 +123,11 @@ static struct error *draw_lines(struct browser *browser, struct area area)
 	put_text(&titles, STYLE_STRONG, sink_text(&text));
 	for (size_t i = source->list.top; i < end; i++) {
 		const struct annotation_line *line = &source->annotation.lines.items[i];
+		struct annotation_line visible = shifted(*line, source->shift);
 		struct area place = take_top(&area, 1), rest = place;
 
 		text.size = 0;
-		annotation_write_line(&text, &source->annotation, line);
+		annotation_write_line(&text, &source->annotation, &visible);
 		put_text(&rest, line_style(browser, line), sink_text(&text));
 		if (i == source->list.cursor)
 			area_restyle(place, STYLE_SELECTED);

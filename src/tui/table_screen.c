@@ -226,6 +226,14 @@ static void draw_titles(const struct browser *browser, struct area line)
 	}
 }
 
+static struct short_text amount_text(const struct browser *browser, struct amount amount)
+{
+	if (!amount.weight)
+		return (struct short_text){ "·" };
+	return browser->options.shows_samples ? text_count(amount.samples)
+					      : lens_weight_text(&browser->lens, amount.weight);
+}
+
 static void draw_entry(const struct browser *browser, struct area line, const struct sum *entry)
 {
 	const struct table_state *table = &browser->table;
@@ -240,10 +248,7 @@ static void draw_entry(const struct browser *browser, struct area line, const st
 		take_left(&line, GAP_COLUMNS);
 		put_share(&line, entry->children.weight, whole);
 	}
-	put_number(&line, WEIGHT_COLUMNS, STYLE_DIM,
-		   browser->options.shows_samples
-			   ? text_count(amount.samples).text
-			   : lens_weight_text(&browser->lens, amount.weight).text);
+	put_number(&line, WEIGHT_COLUMNS, STYLE_DIM, amount_text(browser, amount).text);
 	take_left(&line, is_wide ? GAP_COLUMNS : 0);
 	put_bar(&line, is_wide ? BAR_COLUMNS : 0, percent_of(amount.weight, table->heaviest));
 	split_keys(table, line, columns);

@@ -115,7 +115,7 @@ TEST(table_sorts_by_self_children_and_name)
 	assert_shows(&bench, "100 samples of clock");
 	assert_shows(&bench, "50.00% +50.00% +50.0 ms.* lex +app\n +30.00% +30.00%.* malloc +libc");
 	type(&bench, "s");
-	assert_shows(&bench, "· +85.00%.* main +app\n.* 60.00%.* parse");
+	assert_shows(&bench, "· +85.00% +85.0 ms.* main +app\n.* 60.00%.* parse");
 	type(&bench, "s");
 	assert_string_equal(selected_name(&bench), "emit");
 	assert_int_equal(press(&bench, 'q'), REQUEST_QUIT);
