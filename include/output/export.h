@@ -34,7 +34,7 @@ struct export_job {
 MUST_CHECK struct error *folded_write(struct sink *out, const struct export_job *job);
 MUST_CHECK struct error *svg_write(struct sink *out, const struct export_job *job);
 
-/* A timeline. */
+/* A timeline. The page also does without, and then has no time strip. */
 MUST_CHECK struct error *html_write(struct sink *out, const struct export_job *job);
 MUST_CHECK struct error *speedscope_write(struct sink *out, const struct export_job *job);
 MUST_CHECK struct error *firefox_write(struct sink *out, const struct export_job *job);

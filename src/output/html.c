@@ -70,6 +70,17 @@ static struct error *add_timeline(struct page *page)
 	return NULL;
 }
 
+static struct error *add_rows(struct page *page)
+{
+	vec_for_each(id, page->job->rows) {
+		const struct profile_row *row = &page->job->profile->rows.items[*id];
+
+		TRY(add_cell(page, (struct cell){ .row = *id, .length = 1, .channel = row->state },
+			     row->samples, page->job->counts_samples ? row->samples : row->weight));
+	}
+	return NULL;
+}
+
 static struct error *add_side(struct page *page, const struct flame_side *side, u32 channel)
 {
 	vec_for_each(id, side->rows) {
@@ -210,7 +221,7 @@ struct error *html_write(struct sink *out, const struct export_job *job)
 
 	TRY(summary_build(&page.summary, job->profile, job->event));
 	TRY(flame_build(&page.flame, job, FLAME_FULL_LABELS));
-	TRY(add_timeline(&page));
+	TRY(job->profile->options.timeline ? add_timeline(&page) : add_rows(&page));
 	return write_page(&page);
 }
 

@@ -1,7 +1,7 @@
 /*
- * sketch FORMAT [--wall]: writes a made-up profile, so that tests know every figure. FORMAT is one
- * of export's, diff-html or diff-svg. Each line of the input is "recording WALL_OFFSET_MS", which
- * begins the next recording, or these fields with tabs between them:
+ * sketch FORMAT [--wall|--no-time]: writes a made-up profile, so that tests know every figure.
+ * FORMAT is one of export's, diff-html or diff-svg. Each line of the input is "recording
+ * WALL_OFFSET_MS", which begins the next recording, or these fields with tabs between them:
  *
  *   COUNT  START_MS  EACH_MS  running|blocked|preempted  TID  THREAD  ROOT ... LEAF
  *
@@ -143,14 +143,16 @@ static struct error *write_profile(struct sink *out, const struct profile *profi
 	return error_usage("there is no format '%s'", format);
 }
 
-static struct error *run(const char *format, bool is_wall)
+static struct error *run(const char *format, const char *option)
 {
-	const struct profile_event clock = { "cpu-clock", .is_time = true, .is_wall = is_wall };
+	const struct profile_options options = { .timeline = strcmp(option, "--no-time") != 0 };
+	const struct profile_event clock = { "cpu-clock", .is_time = true,
+					     .is_wall = strcmp(option, "--wall") == 0 };
 	SCOPED(sink_free) struct sink out = sink_to_fd(STDOUT_FILENO, "standard output");
 	SCOPED(profile_drop) struct profile *profile = NULL;
 	u32 event;
 
-	TRY(profile_create(&(struct profile_options){ .timeline = true }, &profile));
+	TRY(profile_create(&options, &profile));
 	TRY(profile_add_event(profile, clock, &event));
 	TRY(read_profile(profile));
 	TRY(write_profile(&out, profile, format));
@@ -159,7 +161,7 @@ static struct error *run(const char *format, bool is_wall)
 
 int main(int argc, char **argv)
 {
-	struct error *err = run(argc > 1 ? argv[1] : "", argc > 2);
+	struct error *err = run(argc > 1 ? argv[1] : "", argc > 2 ? argv[2] : "");
 
 	if (!err)
 		return 0;
