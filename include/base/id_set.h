@@ -13,8 +13,11 @@
 #define NO_ID UINT32_MAX
 
 struct id_index {
-	u32 *slots; /* id + 1, or 0 for empty */
-	size_t capacity;
+	/* 0 for empty. Else id + 1, with bits of the hash above it, which spare most comparisons.
+	 */
+	u32 *slots;
+	size_t count, capacity;
+	u32 id_mask;
 };
 
 #define ID_SET(type)                    \
@@ -51,15 +54,46 @@ MUST_CHECK struct error *id_set_append(void *set, const void *item, size_t width
 static inline u32 id_index_find(const struct id_index *index, const void *items, size_t width,
 				const void *key, size_t key_size)
 {
+	u64 hash = hash_bytes(key, key_size);
 	size_t mask = index->capacity - 1;
 
 	if (!index->slots || !items)
 		return NO_ID;
-	for (size_t at = hash_bytes(key, key_size) & mask; index->slots[at]; at = (at + 1) & mask) {
-		u32 id = index->slots[at] - 1;
+	for (size_t at = hash & mask; index->slots[at]; at = (at + 1) & mask) {
+		u32 id = (index->slots[at] & index->id_mask) - 1;
 
-		if (memcmp((const u8 *)items + id * width, key, key_size) == 0)
+		if ((index->slots[at] ^ (u32)(hash >> 32)) <= index->id_mask &&
+		    memcmp((const u8 *)items + id * width, key, key_size) == 0)
 			return id;
 	}
 	return NO_ID;
+}
+
+/*
+ * For a set of tree nodes, which are two u32: the parent's id and a label. Most nodes are added
+ * straight after their parent. Those are found by their place, and never enter the index.
+ */
+#define id_tree_add(set, parent, label, id_ret)                                            \
+	({                                                                                 \
+		__auto_type tree_ = (set);                                                 \
+		const u32 node_[2] = { (parent), (label) };                                \
+		u32 *id_ = (id_ret);                                                       \
+		_Static_assert(sizeof(*tree_->items) == sizeof(node_), "not a tree node"); \
+		*id_ = id_tree_find(&tree_->index, tree_->items, tree_->count, node_);     \
+		*id_ != NO_ID ? NULL : id_tree_append(tree_, node_, id_);                  \
+	})
+
+MUST_CHECK struct error *id_tree_append(void *set, const u32 node[2], u32 *ret);
+
+static inline u32 id_tree_find(const struct id_index *index, const void *nodes, size_t count,
+			       const u32 node[2])
+{
+	const size_t width = 2 * sizeof(u32);
+	u32 next = node[0] + 1;
+
+	if (next >= count)
+		return NO_ID;
+	if (memcmp((const u8 *)nodes + next * width, node, width) == 0)
+		return next;
+	return id_index_find(index, nodes, width, node, width);
 }

@@ -3,53 +3,91 @@
 /* Sets of all types share this layout. They are copied to it, since a cast would alias. */
 typedef ID_SET(u8) any_set;
 
+struct shape {
+	size_t width, key_size;
+	bool is_tree;
+};
+
+static bool needs_indexing(const struct shape *shape, const void *item, u32 id)
+{
+	u32 parent;
+
+	if (!shape->is_tree)
+		return true;
+	memcpy(&parent, item, sizeof(parent));
+	return parent + 1 != id;
+}
+
 static void index_insert(struct id_index *index, const void *key, size_t key_size, u32 id)
 {
-	size_t mask = index->capacity - 1;
-	size_t at = hash_bytes(key, key_size) & mask;
+	u64 hash = hash_bytes(key, key_size);
+	size_t mask = index->capacity - 1, at = hash & mask;
 
 	while (index->slots[at])
 		at = (at + 1) & mask;
-	index->slots[at] = id + 1;
+	index->slots[at] = ((u32)(hash >> 32) & ~index->id_mask) | (id + 1);
+	index->count++;
 }
 
-static struct error *index_grow(any_set *set, size_t width, size_t key_size)
+static struct error *index_rebuild(any_set *set, const struct shape *shape)
 {
-	struct id_index bigger = { .capacity = MAX(set->index.capacity * 2, 16) };
+	struct id_index fresh = { .capacity = 16, .id_mask = UINT8_MAX };
 
-	bigger.slots = calloc(bigger.capacity, sizeof(*bigger.slots));
-	if (!bigger.slots)
+	while (fresh.capacity * 3 < set->index.count * 8)
+		fresh.capacity *= 2;
+	while (fresh.id_mask / 8 < set->count && fresh.id_mask < UINT32_MAX)
+		fresh.id_mask = fresh.id_mask * 2 + 1;
+	fresh.slots = calloc(fresh.capacity, sizeof(*fresh.slots));
+	if (!fresh.slots)
 		return error_no_memory();
 	free(set->index.slots);
-	for (u32 id = 0; id < set->count; id++)
-		index_insert(&bigger, set->items + id * width, key_size, id);
-	set->index = bigger;
+	for (u32 id = 0; id < set->count; id++) {
+		const u8 *item = set->items + id * shape->width;
+
+		if (needs_indexing(shape, item, id))
+			index_insert(&fresh, item, shape->key_size, id);
+	}
+	set->index = fresh;
 	return NULL;
 }
 
-static struct error *append(any_set *set, const void *item, size_t width, size_t key_size, u32 *ret)
+static struct error *append(any_set *set, const void *item, const struct shape *shape, u32 *ret)
 {
+	const struct id_index *index = &set->index;
+
 	if (set->count >= NO_ID - 1)
 		return error_no_memory();
 	if (set->count == set->capacity)
-		TRY(vec_grow(&set->items, &set->capacity, set->count, 1, width));
-	if (set->count * 8 >= set->index.capacity * 5)
-		TRY(index_grow(set, width, key_size));
+		TRY(vec_grow(&set->items, &set->capacity, set->count, 1, shape->width));
+	if (index->count * 4 >= index->capacity * 3 || set->count >= index->id_mask)
+		TRY(index_rebuild(set, shape));
 	*ret = set->count++;
-	memcpy(set->items + *ret * width, item, width);
-	index_insert(&set->index, item, key_size, *ret);
+	memcpy(set->items + *ret * shape->width, item, shape->width);
+	if (needs_indexing(shape, item, *ret))
+		index_insert(&set->index, item, shape->key_size, *ret);
 	return NULL;
 }
 
-struct error *id_set_append(void *set, const void *item, size_t width, size_t key_size, u32 *ret)
+static struct error *append_to_any(void *set, const void *item, const struct shape *shape, u32 *ret)
 {
 	struct error *err;
 	any_set copy;
 
 	memcpy(&copy, set, sizeof(copy));
-	err = append(&copy, item, width, key_size, ret);
+	err = append(&copy, item, shape, ret);
 	memcpy(set, &copy, sizeof(copy));
 	return err;
+}
+
+struct error *id_set_append(void *set, const void *item, size_t width, size_t key_size, u32 *ret)
+{
+	return append_to_any(set, item, &(struct shape){ width, key_size, false }, ret);
+}
+
+struct error *id_tree_append(void *set, const u32 node[2], u32 *ret)
+{
+	return append_to_any(set, node, &(struct shape){ 2 * sizeof(u32), 2 * sizeof(u32), true },
+			     ret);
 }
 
 void id_set_free(void *set)

@@ -23,7 +23,19 @@ static void write_wrapped(struct sink *out, const char *text, size_t column)
 	sink_char(out, '\n');
 }
 
-static void describe_option(const struct option_spec *option, struct sink *out)
+/* The option's letter, unless an earlier one has taken it. */
+static char letter_of(const struct option_group *groups, const struct option_spec *option)
+{
+	for (const struct option_group *group = groups; group->options; group++) {
+		for (const struct option_spec *other = group->options; other->kind; other++) {
+			if (other->letter == option->letter)
+				return other == option ? option->letter : 0;
+		}
+	}
+	return 0;
+}
+
+static void describe_option(const struct option_spec *option, char own_letter, struct sink *out)
 {
 	bool is_attached = option->kind == OPTION_MAYBE_ATTACHED;
 	bool is_maybe = option->kind == OPTION_MAYBE_NEXT;
@@ -31,8 +43,8 @@ static void describe_option(const struct option_spec *option, struct sink *out)
 	char letter[8] = "    ", value[64] = "", line[160];
 	size_t column;
 
-	if (option->letter)
-		snprintf(letter, sizeof(letter), option->name ? "-%c, " : "-%c", option->letter);
+	if (own_letter)
+		snprintf(letter, sizeof(letter), option->name ? "-%c, " : "-%c", own_letter);
 	if (option->value)
 		snprintf(value, sizeof(value), "%s%s%s", before, option->value,
 			 is_attached || is_maybe ? "]" : "");
@@ -55,7 +67,7 @@ void options_describe(const struct option_group *groups, struct sink *out)
 			sink_printf(out, "\n%s:\n", group->title);
 		for (const struct option_spec *option = group->options; option->kind; option++) {
 			if (option->kind != OPTION_ABSENT)
-				describe_option(option, out);
+				describe_option(option, letter_of(groups, option), out);
 		}
 	}
 }
@@ -66,7 +78,7 @@ void options_list(const struct option_group *groups, struct sink *out)
 		for (const struct option_spec *option = group->options; option->kind; option++) {
 			if (option->kind == OPTION_ABSENT || !group->title)
 				continue;
-			if (option->letter)
+			if (letter_of(groups, option))
 				sink_printf(out, "-%c\n", option->letter);
 			if (option->name)
 				sink_printf(out, "--%s\n", option->name);

@@ -76,9 +76,7 @@ struct error *profile_add_frame(struct profile *profile, struct profile_frame fr
 
 struct error *profile_add_stack(struct profile *profile, u32 parent, u32 frame, u32 *ret)
 {
-	const struct profile_stack stack = { parent, frame };
-
-	return id_set_add(&profile->stacks, &stack, ret);
+	return id_tree_add(&profile->stacks, parent, frame, ret);
 }
 
 struct error *profile_add_thread(struct profile *profile, struct profile_thread thread, u32 *ret)

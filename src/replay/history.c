@@ -87,11 +87,8 @@ static struct error *copy_stack(const struct stacks *old, struct stacks *fresh, 
 
 	for (; *stack != EMPTY_STACK; *stack = old->nodes.items[*stack].parent)
 		TRY(vec_push(&locations, old->nodes.items[*stack].location));
-	while (locations.count) {
-		struct stack_node node = { *stack, locations.items[--locations.count] };
-
-		TRY(id_set_add(&fresh->nodes, &node, stack));
-	}
+	while (locations.count)
+		TRY(id_tree_add(&fresh->nodes, *stack, locations.items[--locations.count], stack));
 	return NULL;
 }
 

@@ -7,10 +7,9 @@
 
 struct error *stacks_init(struct stacks *stacks)
 {
-	const struct stack_node empty = { .parent = NO_ID, .location = NO_ID };
 	u32 id;
 
-	return id_set_add(&stacks->nodes, &empty, &id);
+	return id_tree_add(&stacks->nodes, NO_ID, NO_ID, &id);
 }
 
 void stacks_free(struct stacks *stacks)
@@ -34,10 +33,10 @@ struct error *stacks_locate(struct stacks *stacks, const struct frame *frame, u3
 
 struct error *stacks_push(struct stacks *stacks, u32 parent, const struct frame *frame, u32 *ret)
 {
-	struct stack_node node = { .parent = parent };
+	u32 location;
 
-	TRY(stacks_locate(stacks, frame, &node.location));
-	return id_set_add(&stacks->nodes, &node, ret);
+	TRY(stacks_locate(stacks, frame, &location));
+	return id_tree_add(&stacks->nodes, parent, location, ret);
 }
 
 static struct error *add_source(struct stacks *stacks, struct location *location,

@@ -79,14 +79,19 @@ static enum step_result step_without_row(struct walk *walk, const struct rule *r
 					 const struct code_range *range, bool came_by_frame_pointer)
 {
 	const struct arch *arch = walk->machine.arch;
+	bool may_be_calling = range->is_vdso && arch->in_vdso_call && walk->pc_is_exact;
+	enum step_result result = STEP_INVALID;
 
 	if (rule->kind == RULE_NO_FRAME && walk->pc_is_exact)
 		return machine_step(&walk->machine, &arch->on_entry);
-	if (range->is_vdso && walk->in_system_call && arch->in_vdso_call)
-		return machine_step(&walk->machine, arch->in_vdso_call);
 	/* The vdso is built with frame pointers. Of another binary we cannot know. */
 	walk->crossed_missing_binary |= rule->kind == RULE_NO_BINARY && !range->is_vdso;
-	return step_by_frame_pointer(walk, came_by_frame_pointer);
+	if (!may_be_calling || !walk->in_system_call)
+		result = step_by_frame_pointer(walk, came_by_frame_pointer);
+	/* A sample that falls due during a system call is often taken just after its return. */
+	if (may_be_calling && result != STEP_DONE)
+		result = machine_step(&walk->machine, arch->in_vdso_call);
+	return result;
 }
 
 static inline enum step_result step(struct walk *walk, const struct rule *rule,

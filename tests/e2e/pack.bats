@@ -65,7 +65,7 @@ packs_faithfully() {
 	need_sampling
 	need perf
 	build nested
-	cprof record -q -z0 -- env -i SECRET=a-secret-on-the-stack ./nested
+	env -i HOME="$HOME" SECRET=a-secret-on-the-stack "$CPROF" record -q -z0 -- ./nested
 	grep -q a-secret-on-the-stack perf.data
 	for level in 0 9; do
 		cprof pack -q -z$level -o packed.data

@@ -50,6 +50,24 @@ TEST(equal_strings_share_an_id)
 	}
 }
 
+TEST(a_tree_finds_each_node_again)
+{
+	SCOPED(id_set_free) ID_SET(u64) tree = { 0 };
+	u32 first_ids[20000], id;
+
+	for (int pass = 0; pass < 2; pass++) {
+		u64 seed = 5;
+
+		for (size_t path = 0; path < ARRAY_COUNT(first_ids); path++) {
+			id = NO_ID;
+			for (u64 depth = 1 + random_below(&seed, 30); depth; depth--)
+				assert_ok(id_tree_add(&tree, id, random_below(&seed, 3), &id));
+			first_ids[path] = pass ? first_ids[path] : id;
+			assert_int_equal(id, first_ids[path]);
+		}
+	}
+}
+
 TEST(a_cursor_stays_failed)
 {
 	struct cursor cursor = cursor_over("\1\2\3\4abc", 7, true);
@@ -97,6 +115,7 @@ int main(void)
 		cmocka_unit_test(errors_gather_context_and_a_remedy),
 		cmocka_unit_test(table_agrees_with_an_array),
 		cmocka_unit_test(equal_strings_share_an_id),
+		cmocka_unit_test(a_tree_finds_each_node_again),
 		cmocka_unit_test(a_cursor_stays_failed),
 		cmocka_unit_test(foreign_text_cannot_steer_a_terminal_or_a_page),
 		cmocka_unit_test(quantities_are_read_and_written),
