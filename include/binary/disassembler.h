@@ -14,8 +14,8 @@ struct instruction {
 
 struct disassembler;
 
-/* Fails, with the remedy, in a build without capstone. */
-MUST_CHECK struct error *disassembler_check_built(void);
+/* Fails, with the remedy, if capstone was not built in or cannot be loaded. */
+MUST_CHECK struct error *disassembler_check(void);
 
 /* `machine` is an EM_* number. The syntax is AT&T's unless `intel_syntax`. */
 MUST_CHECK struct error *disassembler_create(u16 machine, bool intel_syntax,

@@ -6,12 +6,24 @@
 
 #include "binary/x86_length.h"
 #include <capstone/capstone.h>
+#include <dlfcn.h>
 #include <elf.h>
 #include <stdio.h>
 
 #define ARM64_INSTRUCTION_SIZE 4
 
+#define QUOTED(text) #text
+#define SONAME_OF(major) "libcapstone.so." QUOTED(major)
+
+struct capstone {
+	__typeof__(cs_open) *open;
+	__typeof__(cs_close) *close;
+	__typeof__(cs_option) *option;
+	__typeof__(cs_disasm_iter) *decode;
+};
+
 struct disassembler {
+	struct capstone capstone;
 	u16 machine;
 	csh handle;
 	/* Ours rather than cs_malloc's, so that they come and go with the rest. */
@@ -19,35 +31,70 @@ struct disassembler {
 	cs_detail detail;
 };
 
-struct error *disassembler_check_built(void)
+#if STATIC_BINARY
+
+static struct error *load_capstone(struct capstone *ret)
 {
+	*ret = (struct capstone){ cs_open, cs_close, cs_option, cs_disasm_iter };
 	return NULL;
+}
+
+#else
+
+/* Linking it would make every command relocate its tables, which takes milliseconds. */
+static struct error *load_capstone(struct capstone *ret)
+{
+	void *library = dlopen(SONAME_OF(CS_API_MAJOR), RTLD_NOW | RTLD_NODELETE);
+
+	*ret = (struct capstone){ 0 };
+	if (library) {
+		*ret = (struct capstone){ dlsym(library, "cs_open"), dlsym(library, "cs_close"),
+					  dlsym(library, "cs_option"),
+					  dlsym(library, "cs_disasm_iter") };
+		dlclose(library);
+	}
+	if (ret->open && ret->close && ret->option && ret->decode)
+		return NULL;
+	return error_remedy(error_new("cannot load the disassembler, " SONAME_OF(CS_API_MAJOR)),
+			    "Install libcapstone%d (Fedora: capstone)", CS_API_MAJOR);
+}
+
+#endif
+
+struct error *disassembler_check(void)
+{
+	struct capstone capstone;
+
+	return load_capstone(&capstone);
 }
 
 struct error *disassembler_create(u16 machine, bool intel_syntax, struct disassembler **ret)
 {
 	SCOPED(disassembler_drop) struct disassembler *disassembler = NULL;
+	struct capstone capstone;
 	cs_err status;
 
 	if (machine != EM_X86_64 && machine != EM_386 && machine != EM_AARCH64)
 		return error_new("only x86-64, i386 and aarch64 code can be disassembled");
+	TRY(load_capstone(&capstone));
 	disassembler = calloc(1, sizeof(*disassembler));
 	if (!disassembler)
 		return error_no_memory();
+	disassembler->capstone = capstone;
 	disassembler->machine = machine;
 	disassembler->decoded.detail = &disassembler->detail;
 	if (machine == EM_AARCH64)
-		status = cs_open(CS_ARCH_ARM64, CS_MODE_LITTLE_ENDIAN, &disassembler->handle);
+		status = capstone.open(CS_ARCH_ARM64, CS_MODE_LITTLE_ENDIAN, &disassembler->handle);
 	else
-		status = cs_open(CS_ARCH_X86, machine == EM_386 ? CS_MODE_32 : CS_MODE_64,
-				 &disassembler->handle);
+		status = capstone.open(CS_ARCH_X86, machine == EM_386 ? CS_MODE_32 : CS_MODE_64,
+				       &disassembler->handle);
 	if (status == CS_ERR_MEM)
 		return error_no_memory();
 	if (status != CS_ERR_OK)
-		return error_new("capstone cannot decode this code: %s", cs_strerror(status));
-	cs_option(disassembler->handle, CS_OPT_DETAIL, CS_OPT_ON);
+		return error_new("capstone cannot decode this code (its error %d)", status);
+	capstone.option(disassembler->handle, CS_OPT_DETAIL, CS_OPT_ON);
 	if (machine != EM_AARCH64 && !intel_syntax)
-		cs_option(disassembler->handle, CS_OPT_SYNTAX, CS_OPT_SYNTAX_ATT);
+		capstone.option(disassembler->handle, CS_OPT_SYNTAX, CS_OPT_SYNTAX_ATT);
 	*ret = STEAL(disassembler);
 	return NULL;
 }
@@ -55,7 +102,7 @@ struct error *disassembler_create(u16 machine, bool intel_syntax, struct disasse
 void disassembler_destroy(struct disassembler *disassembler)
 {
 	if (disassembler && disassembler->handle)
-		cs_close(&disassembler->handle);
+		disassembler->capstone.close(&disassembler->handle);
 	free(disassembler);
 }
 
@@ -115,8 +162,8 @@ void disassembler_decode(struct disassembler *disassembler, const u8 *code, size
 	*ret = (struct instruction){ 0 };
 	if (machine != EM_AARCH64)
 		known_size = x86_vector_length(code, usable, machine == EM_X86_64);
-	if (!cs_disasm_iter(disassembler->handle, &next, &left, &elf_addr,
-			    &disassembler->decoded) ||
+	if (!disassembler->capstone.decode(disassembler->handle, &next, &left, &elf_addr,
+					   &disassembler->decoded) ||
 	    (known_size && known_size != decoded->size)) {
 		show_bytes(code, known_size ?: undecoded_size(machine, code, usable), ret);
 		return;
@@ -129,7 +176,7 @@ void disassembler_decode(struct disassembler *disassembler, const u8 *code, size
 
 #else
 
-struct error *disassembler_check_built(void)
+struct error *disassembler_check(void)
 {
 	return error_remedy(error_new("this cprof was built without capstone, the disassembler"),
 			    "Install libcapstone-dev (Fedora: capstone-devel) and build it again");
@@ -138,7 +185,7 @@ struct error *disassembler_check_built(void)
 struct error *disassembler_create(u16 machine, bool intel_syntax, struct disassembler **ret)
 {
 	(void)machine, (void)intel_syntax, (void)ret;
-	return disassembler_check_built();
+	return disassembler_check();
 }
 
 void disassembler_destroy(struct disassembler *disassembler)

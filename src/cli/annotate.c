@@ -170,7 +170,7 @@ static struct error *run(struct invocation *call)
 
 	TRY(parse(call, &settings));
 	if (!call->as_perf && (settings.annotation.instructions || settings.annotation.no_source))
-		TRY(disassembler_check_built());
+		TRY(disassembler_check());
 	TRY(input_find(call, &settings.input, NULL));
 	TRY(input_load(call, &settings.input, &settings.input.paths,
 		       (struct profile_options){ .detail = DETAIL_ADDRESS }, &profile));

@@ -83,13 +83,16 @@ static struct error *warn_of_builds(struct listing *listing)
 	return NULL;
 }
 
-static bool can_disassemble(void)
+/* Warns if there is no disassembler. */
+static struct error *can_disassemble(struct listing *listing, bool *ret)
 {
-	struct error *err = disassembler_check_built();
-	bool is_built = !err;
+	struct error *lack = disassembler_check();
+	struct error *err =
+		lack ? listing_warn(listing, "no instructions: %s", lack->message) : NULL;
 
-	error_free(err);
-	return is_built;
+	*ret = !lack;
+	error_free(lack);
+	return err;
 }
 
 /* Lists what was asked for, or else the best that the files at hand allow. */
@@ -98,7 +101,7 @@ static struct error *list(struct listing *listing)
 	const struct annotation_options *options = listing->options;
 	const struct tally_part *part = main_part(&listing->tally);
 	const struct source_file *file = NULL;
-	bool wants_code = options->instructions || options->no_source;
+	bool wants_code = options->instructions || options->no_source, has_code = false;
 	struct object *object;
 
 	TRY(warn_of_builds(listing));
@@ -112,14 +115,10 @@ static struct error *list(struct listing *listing)
 	if (!wants_code)
 		return listing_of_source(listing);
 	TRY(listing_object(listing, part->module, &object));
-	if (!object)
-		TRY(warn_of_no_code(listing, &listing->profile->modules.items[part->module]));
-	else if (!can_disassemble())
-		TRY(listing_warn(listing,
-				 "no instructions, since cprof was built without capstone"));
-	else
-		return listing_of_instructions(listing);
-	return part->file ? listing_of_source(listing) : listing_of_instructions(listing);
+	TRY(object ? can_disassemble(listing, &has_code)
+		   : warn_of_no_code(listing, &listing->profile->modules.items[part->module]));
+	return has_code || !part->file ? listing_of_instructions(listing)
+				       : listing_of_source(listing);
 }
 
 static size_t find_hottest(const struct annotation *annotation)

@@ -52,7 +52,8 @@ static struct error *read_code(struct code *code)
 	err = disassembler_create(status.machine, code->listing->options->intel_syntax,
 				  &code->disassembler);
 	if (err && err->kind != ERROR_NO_MEMORY) {
-		struct error *failure = listing_warn(code->listing, "%s", err->message);
+		struct error *failure =
+			listing_warn(code->listing, "no instructions: %s", err->message);
 
 		error_free(err);
 		return failure;
