@@ -113,6 +113,17 @@ need_kernel_names() {
 	shows "$WITH_INLINES"
 }
 
+@test "a container's debug file is kept with a binary that has no build id" {
+	need_root
+	unshare -m true || skip "no mount namespaces"
+	build nested -Wl,--build-id=none
+	split_off
+	objcopy --add-gnu-debuglink=nested.debug nested
+	mkdir box
+	record unshare -m sh -c 'mount -t tmpfs none box && mv nested nested.debug box && exec box/nested 500'
+	shows "$WITH_INLINES"
+}
+
 @test "a rebuilt program gives a warning and no names, with or without a build id" {
 	for id in sha1 none; do
 		build nested -Wl,--build-id=$id
