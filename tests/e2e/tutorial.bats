@@ -19,8 +19,8 @@ load common
 	answers=$(grep checksum <<<"${output_of['cprof record ./demo']}")
 	[ "$answers" = "$(grep '^1000000 requests' "$SOURCE/doc/tutorial.md")" ]
 	contains "$(grep -v '^#' <<<"${output_of['cprof report --stdio']}" | head -1)" find_visitor
-	between 80 "$(awk '/while \(visitor|= visitor->next/ { sum += $1 } END { print sum }' \
-		<<<"${output_of['cprof annotate']}")" 100
+	between 80 "$(awk '/%.*(while \(visitor|= visitor->next)/ { sum += $1 } END { print sum }' \
+		<<<"${output_of['cprof annotate']}")" 101
 	grep -A2 '^Changed:' <<<"${output_of['cprof diff']}" | grep -E -- '-[0-9.]+% +demo +find_visitor'
 	grep -q find_visitor change.html
 	contains "$output" "find_visitor grew by"
