@@ -55,6 +55,13 @@ void flame_free(struct flame *flame);
 /* The next node, parents before their children. FLAME_ROOT ends the walk. */
 u32 flame_next(const struct flame *flame, u32 node, bool skips_children);
 
+/* By the kind of its frame, or in a comparison by its change. */
+enum paint flame_paint(const struct flame *flame, const struct flame_node *node);
+
+/* Neighbours differ a little in shade, and a function keeps its shade everywhere. */
+struct colour flame_shade(const struct flame *flame, const struct flame_node *node,
+			  enum paint paint);
+
 /* A weight of one side of a comparison, as the picture counts it. */
 u64 flame_side_weight(const struct flame_side *side, u64 weight);
 

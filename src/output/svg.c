@@ -22,7 +22,7 @@ struct picture {
 	struct sink *out;
 	const struct export_job *job;
 	struct flame flame;
-	string_vec head; /* sentences */
+	struct summary summary;
 	u32 width;
 
 	double scale; /* pixels for each unit of weight */
@@ -42,7 +42,7 @@ struct area {
 static void picture_free(struct picture *picture)
 {
 	flame_free(&picture->flame);
-	vec_free(&picture->head);
+	summary_free(&picture->summary);
 	sink_free(&picture->top);
 	sink_free(&picture->text);
 }
@@ -69,6 +69,21 @@ static void write_text(struct picture *picture, struct sink *out, const char *te
 	write_escaped(out, picture->text.data, picture->text.size);
 }
 
+/* An ellipsis leaves room for two more letters than the three dots of text_write_cut. */
+static void write_name(struct picture *picture, const char *name, size_t columns)
+{
+	size_t width = text_width(name);
+
+	if (width <= columns) {
+		write_text(picture, picture->out, name, columns);
+		return;
+	}
+	picture->text.size = 0;
+	text_write_cut(&picture->text, name, MIN(columns + 2, width - 1));
+	write_escaped(picture->out, picture->text.data, MAX(picture->text.size, 3) - 3);
+	sink_string(picture->out, "&#8230;");
+}
+
 static bool is_drawn(const struct picture *picture, const struct flame_node *node)
 {
 	const struct export_job *job = picture->job;
@@ -84,27 +99,6 @@ static size_t characters_in(const struct picture *picture, const struct flame_no
 	double room = (double)node->width * picture->scale - 2 * NAME_INDENT - 1;
 
 	return room >= FEWEST_CHARACTERS * NAME_CHARACTER_WIDTH ? room / NAME_CHARACTER_WIDTH : 0;
-}
-
-/* From 0 to 1: the relative change, less what sampling alone would often give. */
-static double strength_of_change(const struct flame_node *node)
-{
-	double before = (double)node->weights[SIDE_BEFORE];
-	double after = (double)node->weights[SIDE_AFTER];
-	double noise = 2 * (before + after) / sqrt((double)MAX(node->samples, 1));
-
-	return sqrt(fmax(0, fabs(after - before) - noise) / fmax(1, fmax(before, after)));
-}
-
-static enum paint paint_of_node(const struct picture *picture, const struct flame_node *node)
-{
-	if (!picture->flame.is_diff)
-		return picture->flame.labels.items[node->label].paint;
-	if (!node->weights[SIDE_AFTER])
-		return PAINT_GONE;
-	if (strength_of_change(node) == 0)
-		return PAINT_SAME;
-	return node->weights[SIDE_AFTER] > node->weights[SIDE_BEFORE] ? PAINT_MORE : PAINT_LESS;
 }
 
 /* A few very deep stacks would leave most of the picture empty, so it ends near the last name. */
@@ -132,32 +126,9 @@ static void survey(struct picture *picture)
 	choose_depth(picture);
 	vec_for_each(node, &flame->nodes) {
 		if (is_drawn(picture, node))
-			picture->uses[paint_of_node(picture, node)] = true;
+			picture->uses[flame_paint(&picture->flame, node)] = true;
 	}
 	picture->uses[PAINT_BLOCKED] = picture->uses[PAINT_PREEMPTED] = flame->has_waits;
-}
-
-/* Neighbours differ a little in shade, and a function keeps its shade everywhere. */
-static struct colour shade(const struct picture *picture, const struct flame_node *node,
-			   enum paint paint)
-{
-	const struct flame_label *label = &picture->flame.labels.items[node->label];
-	struct colour colour = paint_styles[paint].colour;
-	u32 hash = 0;
-
-	if (paint == PAINT_MORE || paint == PAINT_LESS)
-		colour.lightness += 22 * (1 - strength_of_change(node));
-	if (picture->flame.is_diff || paint == PAINT_ROOT)
-		return colour;
-	for (const char *at = label->name; *at; at++)
-		hash = hash * 31 + (u8)*at;
-	colour.hue += (double)(hash % 11) - 5;
-	colour.lightness += (double)(hash / 11 % 7) - 3;
-	if (paint == PAINT_BLOCKED || paint == PAINT_PREEMPTED)
-		colour.lightness += label->paint == PAINT_KERNEL    ? -8
-				    : label->paint == PAINT_INLINED ? 8
-								    : 0;
-	return colour;
 }
 
 static void write_rectangle(struct sink *out, struct area area, struct colour colour,
@@ -177,19 +148,20 @@ static void write_rectangle(struct sink *out, struct area area, struct colour co
 static void write_fill(const struct picture *picture, const struct flame_node *node,
 		       struct area area)
 {
-	enum paint own = paint_of_node(picture, node);
+	enum paint own = flame_paint(&picture->flame, node);
 	const enum paint paints[STATE_COUNT] = { own, PAINT_BLOCKED, PAINT_PREEMPTED };
 	double whole = area.width;
 
 	if (!picture->flame.has_waits || own == PAINT_ROOT) {
-		write_rectangle(picture->out, area, shade(picture, node, own),
+		write_rectangle(picture->out, area, flame_shade(&picture->flame, node, own),
 				paint_styles[own].is_hatched);
 		return;
 	}
 	for (size_t state = 0; state < STATE_COUNT; state++, area.x += area.width) {
 		area.width = whole * (double)node->weights[state] / (double)node->width;
 		if (area.width >= 0.05)
-			write_rectangle(picture->out, area, shade(picture, node, paints[state]),
+			write_rectangle(picture->out, area,
+					flame_shade(&picture->flame, node, paints[state]),
 					paint_styles[own].is_hatched);
 	}
 }
@@ -254,7 +226,7 @@ static void write_box(struct picture *picture, const struct flame_node *node, do
 	write_fill(picture, node, area);
 	if (characters) {
 		sink_printf(out, "<text x=\"%.1f\" y=\"%u\">", x + NAME_INDENT, area.y + 12);
-		write_text(picture, out, label->name, characters);
+		write_name(picture, label->name, characters);
 		sink_string(out, "</text>");
 	}
 	sink_string(out, "</g>\n");
@@ -332,8 +304,10 @@ static void write_top(struct picture *picture)
 		    TITLE_HEIGHT - 6);
 	write_text(picture, &picture->top, picture->job->title, picture->width / 10);
 	sink_string(&picture->top, "</text>\n");
-	vec_for_each(sentence, &picture->head)
-		write_sentence(picture, *sentence);
+	vec_for_each(fact, &picture->summary.facts)
+		write_sentence(picture, *fact);
+	vec_for_each(advice, &picture->summary.advice)
+		write_sentence(picture, *advice);
 	if (picture->is_cropped)
 		write_sentence(picture, "Narrow boxes above the top row are left out.");
 	write_legend(picture);
@@ -376,21 +350,11 @@ static struct error *write_picture(struct picture *picture)
 	return error_first(sink_flush(&picture->top), sink_flush(&picture->text));
 }
 
-static struct error *add_sentences(struct picture *picture, const string_vec *sentences)
-{
-	vec_for_each(sentence, sentences)
-		TRY(vec_push(&picture->head, *sentence));
-	return NULL;
-}
-
 struct error *svg_write(struct sink *out, const struct export_job *job)
 {
 	SCOPED(picture_free) struct picture picture = { .out = out, .job = job };
-	SCOPED(summary_free) struct summary summary = { 0 };
 
-	TRY(summary_build(&summary, job->profile, job->event));
-	TRY(add_sentences(&picture, &summary.facts));
-	TRY(add_sentences(&picture, &summary.advice));
+	TRY(summary_build(&picture.summary, job->profile, job->event));
 	TRY(flame_build(&picture.flame, job, FLAME_FULL_LABELS));
 	return write_picture(&picture);
 }
@@ -399,10 +363,8 @@ struct error *flame_diff_write_svg(struct sink *out, const struct flame_diff *di
 {
 	const struct export_job job = flame_diff_job(diff);
 	SCOPED(picture_free) struct picture picture = { .out = out, .job = &job };
-	SCOPED(summary_free) struct summary summary = { 0 };
 
-	TRY(flame_diff_summarise(&summary, diff));
-	TRY(add_sentences(&picture, &summary.facts));
+	TRY(flame_diff_summarise(&picture.summary, diff));
 	TRY(flame_build_diff(&picture.flame, diff));
 	return write_picture(&picture);
 }

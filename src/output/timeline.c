@@ -159,7 +159,7 @@ struct error *timeline_build(struct timeline *timeline, const struct export_job 
 	SCOPED(builder_free) struct builder builder = { .timeline = timeline, .job = job };
 
 	TRY(assign_lanes(&builder, lanes));
-	if (!timeline->lanes.count)
+	if (!builder.lane_of.count || !timeline->lanes.count)
 		return NULL;
 	TRY(make_room(&builder));
 	timeline->start_wall_ns = find_wall_start(job->profile);

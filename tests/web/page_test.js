@@ -253,6 +253,12 @@ test("a comparison shows what grew and what vanished", async () => {
   await shows("#rows tr:first-child td", "+200 ms", "100 ms", "300 ms", "+200 ms", "worse");
 });
 
+test("a profile without a timeline has no strip", async () => {
+  await load(sketch(["html", "--no-time"], ["7|0|1|running|1|app|main"]));
+  await shows("#status", "100.0% · 7.00 ms · 7 samples · all");
+  assert.ok(await page.isHidden("#strip"));
+});
+
 test("an empty profile says so", async () => {
   await load(sketch(["html"], []));
   await press("ArrowDown", "ArrowDown", "2", "3", "1");

@@ -26,6 +26,15 @@ const path = sketch(["html"], lines);
 const browser = await launchBrowser();
 const page = await browser.newPage({ viewport: { width: 1400, height: 900 } });
 
+const tools = await page.context().newCDPSession(page);
+await page.goto(`file://${sketch(["html"], [])}`); // Starts the process that draws pages.
+await tools.send("Performance.enable", { timeDomain: "threadTicks" });
+
+async function cpuMs() {
+  const { metrics } = await tools.send("Performance.getMetrics");
+  return 1000 * (metrics.find((metric) => metric.name === "TaskDuration")?.value ?? 0);
+}
+
 /** @type {Record<string, () => Promise<unknown>>} */
 const steps = {
   open: () => page.goto(`file://${path}`),
@@ -38,9 +47,12 @@ const steps = {
 };
 console.log(`${(statSync(path).size / 1e6).toFixed(1)} MB`);
 for (const [name, step] of Object.entries(steps)) {
-  const start = performance.now();
+  const start = { wall: performance.now(), cpu: await cpuMs() };
   await step();
   await settle(page);
-  console.log(`${name}: ${Math.round(performance.now() - start)} ms`);
+  const wall = performance.now() - start.wall;
+  console.log(
+    `${name}: ${Math.round(wall)} ms, ${Math.round((await cpuMs()) - start.cpu)} ms of the page's thread`,
+  );
 }
 await browser.close();

@@ -11,7 +11,7 @@ export const MATCH_PAINT = {
   words: "matches",
   hue: 322,
   saturation: 88,
-  lightness: 72,
+  lightness: 64,
   isHatched: false,
 };
 

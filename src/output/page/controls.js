@@ -116,7 +116,7 @@ function matchedText(sums, search) {
   if (!search.isActive) return "";
   const amount = search.amountIn(sums);
   const start = search.isLiteral ? "Matched as plain text" : "Matched";
-  if (!amount) return search.isLiteral ? "No match as plain text" : "No match";
+  if (!amount[WIDTH]) return search.isLiteral ? "No match as plain text" : "No match";
   if (isDiff) return `${start}: ${amountText(amount, sums.whole)}`;
   return `${start}: ${shareText(amount[WIDTH], sums.whole[WIDTH])} (${weightText(amount[WIDTH])})`;
 }

@@ -65,6 +65,14 @@ for (let node = 1; node < data.nodes.count; node++) {
   parentOf[node] = parent;
 }
 
+/** The nodes at which stacks end, and for each node how many of those come before it. */
+export const leaves = Int32Array.from(new Set(data.cells.node)).sort();
+export const leavesBefore = new Int32Array(data.nodes.count + 1);
+
+leaves.forEach((node, index) =>
+  leavesBefore.fill(index + 1, node + 1, (leaves[index + 1] ?? data.nodes.count) + 1),
+);
+
 /** @param {number} label */
 export function paintOfLabel(label) {
   return data.paints[data.labels.paint[label]];

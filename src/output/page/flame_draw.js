@@ -137,17 +137,6 @@ class Painter {
     this.context.globalAlpha = isDimmed ? 2 * DIMMED : 1;
     this.write(box.name, x, y, width);
   }
-
-  /**
-   * @param {Placed} placed
-   * @param {number} y
-   */
-  outline({ x, width }, y) {
-    this.context.globalAlpha = 1;
-    this.context.strokeStyle = this.ink;
-    this.context.lineWidth = 1.5;
-    this.context.strokeRect(x + 0.75, y + 0.75, Math.max(1, width - 2.5), ROW_HEIGHT - 2.5);
-  }
 }
 
 /**
@@ -155,16 +144,12 @@ class Painter {
  * @param {Placed[][]} rows
  * @param {number} scrollTop
  * @param {import("./search.js").Search} search
- * @param {import("./tree.js").Box | null} marked
  */
-export function drawRows(canvas, rows, scrollTop, search, marked) {
+export function drawRows(canvas, rows, scrollTop, search) {
   const painter = new Painter(canvas, search);
   const end = Math.min(rows.length, (scrollTop + canvas.clientHeight) / ROW_HEIGHT);
   for (let depth = Math.max(0, Math.floor(scrollTop / ROW_HEIGHT)); depth < end; depth++) {
     const y = depth * ROW_HEIGHT - Math.round(scrollTop);
-    for (const placed of rows[depth]) {
-      painter.draw(placed, y);
-      if (marked && placed.box === marked) painter.outline(placed, y);
-    }
+    for (const placed of rows[depth]) painter.draw(placed, y);
   }
 }

@@ -49,10 +49,12 @@ export class FlameView {
     this.rows = [];
     /** @type {import("./tree.js").Box | null} under the pointer, or where the keys have led */
     this.marked = null;
-    this.redraw = oncePerFrame(() => this.draw());
     this.listenToPointer();
     this.listenToKeys();
-    this.scroller.addEventListener("scroll", this.redraw);
+    this.scroller.addEventListener(
+      "scroll",
+      oncePerFrame(() => this.draw()),
+    );
     new ResizeObserver(() => this.arrange()).observe(this.scroller);
   }
 
@@ -101,10 +103,30 @@ export class FlameView {
     part("extent").style.height = `${this.rows.length * ROW_HEIGHT}px`;
     this.canvas.style.height = `${this.scroller.clientHeight}px`;
     this.draw();
+    this.outline();
+  }
+
+  /** The outline is an element of its own, so that moving it draws no box again. */
+  outline() {
+    const depth = this.marked ? this.depthOf(this.marked) : -1;
+    const placed = this.rows[depth]?.find(({ box }) => box === this.marked);
+    part("outline").hidden = !placed;
+    if (!placed) return;
+    Object.assign(part("outline").style, {
+      top: `${depth * ROW_HEIGHT}px`,
+      left: `${placed.x}px`,
+      width: `${placed.width - 1}px`,
+      height: `${ROW_HEIGHT - 1}px`,
+    });
+  }
+
+  /** @param {import("./tree.js").Box} box */
+  depthOf(box) {
+    return box.path.length - this.top.path.length;
   }
 
   draw() {
-    drawRows(this.canvas, this.rows, this.scroller.scrollTop, this.search, this.marked);
+    drawRows(this.canvas, this.rows, this.scroller.scrollTop, this.search);
   }
 
   /** @param {import("./tree.js").Box} box */
@@ -118,7 +140,7 @@ export class FlameView {
     this.marked = box;
     this.tooltip.hidden = true;
     part("status").textContent = `${this.describe(shown)} · ${shown.name}`;
-    this.redraw();
+    this.outline();
   }
 
   /** @param {MouseEvent} event */
@@ -168,14 +190,14 @@ export class FlameView {
    * @param {import("./tree.js").Box} box
    */
   rowOf(box, below = 0) {
-    const row = this.rows[box.path.length - this.top.path.length + below] ?? [];
+    const row = this.rows[this.depthOf(box) + below] ?? [];
     return row.flatMap((placed) => placed.box ?? []);
   }
 
   /** @param {import("./tree.js").Box | null | undefined} box */
   moveTo(box) {
     if (!box) return;
-    const y = (box.path.length - this.top.path.length) * ROW_HEIGHT;
+    const y = this.depthOf(box) * ROW_HEIGHT;
     const least = y + ROW_HEIGHT - this.scroller.clientHeight;
     this.scroller.scrollTop = Math.max(least, Math.min(this.scroller.scrollTop, y));
     this.mark(box);

@@ -1,5 +1,6 @@
 // Which names, and so which stacks, match the search.
-import { data, endOf } from "./data.js";
+import { data, endOf, leaves } from "./data.js";
+import { noAmount } from "./sums.js";
 
 export class Search {
   /** @param {string} text */
@@ -34,6 +35,10 @@ export class Search {
 
   /** @param {import("./sums.js").Sums} sums */
   amountIn(sums) {
-    return sums.totalsBy((node) => (this.covers[node] ? 0 : -1)).get(0);
+    const amount = noAmount();
+    for (const leaf of leaves) {
+      if (this.covers[leaf]) sums.add(amount, leaf, leaf + 1);
+    }
+    return amount;
   }
 }

@@ -1,5 +1,5 @@
 // The weights of the call paths, under the filters on view.
-import { data, endOf, isDiff } from "./data.js";
+import { data, endOf, isDiff, leaves, leavesBefore } from "./data.js";
 import { state } from "./state.js";
 
 /**
@@ -46,10 +46,10 @@ export function cellFilter() {
     keepsThread[cells.thread[cell]] && channels.includes(cells.channel[cell]);
 }
 
-/** Running totals over the nodes, so that the amount of any subtree is one subtraction. */
+/** Running totals over the leaves, so that the amount of any subtree is one subtraction. */
 export class Sums {
   constructor() {
-    this.totals = new Float64Array((data.nodes.count + 1) * FIELDS);
+    this.totals = new Float64Array((leaves.length + 1) * FIELDS);
     this.addCells();
     this.accumulate();
     this.whole = this.total(0);
@@ -63,7 +63,7 @@ export class Sums {
       const slot = cells.slot[cell];
       const overlap = Math.min(to, slot + cells.length[cell]) - Math.max(from, slot);
       if (overlap <= 0 || !keeps(cell)) continue;
-      const at = (cells.node[cell] + 1) * FIELDS;
+      const at = (leavesBefore[cells.node[cell]] + 1) * FIELDS;
       this.totals[at + cells.channel[cell]] += Math.round(
         (cells.weight[cell] * overlap) / cells.length[cell],
       );
@@ -88,8 +88,10 @@ export class Sums {
    * @param {number} end
    */
   add(amount, first, end) {
+    const from = leavesBefore[first] * FIELDS;
+    const to = leavesBefore[end] * FIELDS;
     for (let field = 0; field < FIELDS; field++) {
-      amount[field] += this.totals[end * FIELDS + field] - this.totals[first * FIELDS + field];
+      amount[field] += this.totals[to + field] - this.totals[from + field];
     }
     return amount;
   }
@@ -99,7 +101,10 @@ export class Sums {
    * @param {number} end
    */
   isEmpty(first, end) {
-    return this.totals[end * FIELDS + WIDTH] === this.totals[first * FIELDS + WIDTH];
+    const { totals } = this;
+    return (
+      totals[leavesBefore[end] * FIELDS + WIDTH] === totals[leavesBefore[first] * FIELDS + WIDTH]
+    );
   }
 
   /** @param {number} node */
@@ -114,15 +119,15 @@ export class Sums {
    * @param {(node: number) => number} keyOf a label, or -1 to skip the node
    */
   totalsBy(keyOf) {
-    /** @type {Map<number, Amount>} */
-    const amounts = new Map();
+    /** @type {(Amount | null)[]} */
+    const amounts = new Array(data.labels.count).fill(null);
     const countedUpTo = new Int32Array(data.labels.count);
     for (let node = 1; node < data.nodes.count; node++) {
       const key = keyOf(node);
       if (key < 0 || node < countedUpTo[key] || this.isEmpty(node, endOf[node])) continue;
       countedUpTo[key] = endOf[node];
-      amounts.set(key, this.add(amounts.get(key) ?? noAmount(), node, endOf[node]));
+      this.add((amounts[key] ??= noAmount()), node, endOf[node]);
     }
-    return amounts;
+    return amounts.flatMap((total, label) => (total ? [{ label, total }] : []));
   }
 }

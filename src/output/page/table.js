@@ -1,6 +1,6 @@
 // The table of functions, and the callers and callees of the chosen one.
 import { swatch } from "./colours.js";
-import { data, hasWaits, isDiff, isFrame, paintOfLabel, parentOf } from "./data.js";
+import { data, hasWaits, isDiff, isFrame, leaves, paintOfLabel, parentOf } from "./data.js";
 import { make, onKeys, part } from "./dom.js";
 import { adjust, go, state } from "./state.js";
 import { AFTER, BEFORE, noAmount, WIDTH } from "./sums.js";
@@ -53,13 +53,12 @@ const NEIGHBOUR_KEYS = isDiff ? ["totalChange", "name"] : ["total", "totalWeight
 /** @param {import("./sums.js").Sums} sums */
 function listFunctions(sums) {
   const { label } = data.nodes;
-  const totals = sums.totalsBy((node) => (isFrame(label[node]) ? label[node] : -1));
-  const entries = new Map(
-    [...totals].map(([key, total]) => [key, { label: key, self: noAmount(), total }]),
-  );
-  for (let node = 1; node < data.nodes.count; node++) {
-    const entry = sums.isEmpty(node, node + 1) ? null : entries.get(label[node]);
-    if (entry) sums.add(entry.self, node, node + 1);
+  const frames = data.labels.name.map((_, key) => (isFrame(key) ? key : -1));
+  const totals = sums.totalsBy((node) => frames[label[node]]);
+  const entries = new Map(totals.map((sum) => [sum.label, { ...sum, self: noAmount() }]));
+  for (const leaf of leaves) {
+    const entry = entries.get(label[leaf]);
+    if (entry) sums.add(entry.self, leaf, leaf + 1);
   }
   return entries;
 }
@@ -240,11 +239,7 @@ export class FunctionTable {
       callees: (node) => (label[parentOf[node]] === chosen?.label ? label[node] : -1),
     };
     for (const [id, keyOf] of Object.entries(sides)) {
-      const entries = [...sums.totalsBy(keyOf)].map(([key, total]) => ({
-        label: key,
-        self: noAmount(),
-        total,
-      }));
+      const entries = sums.totalsBy(keyOf).map((sum) => ({ ...sum, self: noAmount() }));
       const rows = sortEntries(entries, COLUMNS[NEIGHBOUR_KEYS[0]])
         .slice(0, PORTION)
         .map((entry) => makeRow(NEIGHBOUR_KEYS, entry, chosen?.total[WIDTH] ?? 0));

@@ -1,5 +1,5 @@
 // The boxes of both flame graphs. Children are worked out only when a box is wide enough to draw.
-import { data, endOf, parentOf } from "./data.js";
+import { data, endOf, leaves, parentOf } from "./data.js";
 import { noAmount, WIDTH } from "./sums.js";
 
 export class Box {
@@ -110,8 +110,8 @@ function callersOf(sums, box, walks) {
 export function inverted(sums) {
   return new Box(null, 0, sums.whole, (box) => {
     const walks = [];
-    for (let node = 1; node < data.nodes.count; node++) {
-      if (!sums.isEmpty(node, node + 1)) walks.push(node, node);
+    for (const leaf of leaves) {
+      if (!sums.isEmpty(leaf, leaf + 1)) walks.push(leaf, leaf);
     }
     return callersOf(sums, box, walks);
   });
