@@ -33,16 +33,16 @@ struct disassembler {
 
 #if STATIC_BINARY
 
-static struct error *load_capstone(struct capstone *ret)
+static bool load_capstone(struct capstone *ret)
 {
 	*ret = (struct capstone){ cs_open, cs_close, cs_option, cs_disasm_iter };
-	return NULL;
+	return true;
 }
 
 #else
 
 /* Linking it would make every command relocate its tables, which takes milliseconds. */
-static struct error *load_capstone(struct capstone *ret)
+static bool load_capstone(struct capstone *ret)
 {
 	void *library = dlopen(SONAME_OF(CS_API_MAJOR), RTLD_NOW | RTLD_NODELETE);
 
@@ -53,19 +53,22 @@ static struct error *load_capstone(struct capstone *ret)
 					  dlsym(library, "cs_disasm_iter") };
 		dlclose(library);
 	}
-	if (ret->open && ret->close && ret->option && ret->decode)
-		return NULL;
-	return error_remedy(error_new("cannot load the disassembler, " SONAME_OF(CS_API_MAJOR)),
-			    "Install libcapstone%d (Fedora: capstone)", CS_API_MAJOR);
+	return ret->open && ret->close && ret->option && ret->decode;
 }
 
 #endif
+
+static struct error *explain_absence(void)
+{
+	return error_remedy(error_new("cannot load the disassembler, " SONAME_OF(CS_API_MAJOR)),
+			    "Install libcapstone%d (Fedora: capstone)", CS_API_MAJOR);
+}
 
 struct error *disassembler_check(void)
 {
 	struct capstone capstone;
 
-	return load_capstone(&capstone);
+	return load_capstone(&capstone) ? NULL : explain_absence();
 }
 
 struct error *disassembler_create(u16 machine, bool intel_syntax, struct disassembler **ret)
@@ -76,7 +79,8 @@ struct error *disassembler_create(u16 machine, bool intel_syntax, struct disasse
 
 	if (machine != EM_X86_64 && machine != EM_386 && machine != EM_AARCH64)
 		return error_new("only x86-64, i386 and aarch64 code can be disassembled");
-	TRY(load_capstone(&capstone));
+	if (!load_capstone(&capstone))
+		return explain_absence();
 	disassembler = calloc(1, sizeof(*disassembler));
 	if (!disassembler)
 		return error_no_memory();
