@@ -2,6 +2,7 @@
 #pragma once
 
 #include "cli/input.h"
+#include "profile/source_files.h"
 
 /* True if cprof was built with ncurses, and standard input and output are a usable terminal. */
 bool browse_is_possible(void);
@@ -11,4 +12,5 @@ MUST_CHECK struct error *browse_check(void);
 
 /* Loads the recordings, whose paths input_find has settled, and returns when the user quits. */
 MUST_CHECK struct error *browse_recordings(struct invocation *call,
-					   const struct input_settings *input, bool by_children);
+					   const struct input_settings *input,
+					   const struct source_search *sources, bool by_children);

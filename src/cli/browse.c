@@ -58,11 +58,12 @@ static struct error *load_addresses(struct invocation *call, const struct input_
 }
 
 struct error *browse_recordings(struct invocation *call, const struct input_settings *input,
-				bool by_children)
+				const struct source_search *sources, bool by_children)
 {
 	const struct browser_options options = {
 		.title = input->paths.count > 1 ? "several recordings" : input->paths.items[0],
 		.by_children = by_children,
+		.annotation.sources = *sources,
 		.annotation.binaries = input_replay_options(call, input, NULL).search,
 	};
 	const struct profile_options wanted = {

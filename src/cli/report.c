@@ -3,6 +3,7 @@
 #include "cli/browse.h"
 #include "cli/console.h"
 #include "cli/input.h"
+#include "cli/source_options.h"
 #include "output/describe.h"
 #include <sys/ioctl.h>
 #include <unistd.h>
@@ -12,10 +13,17 @@
 struct settings {
 	struct input_settings input;
 	struct report_options report;
+	struct source_search sources;
 	bool has_table_option; /* so the user wants the whole table, as text */
 	bool has_children_option;
 	bool stdio, tui, json, header, header_only, stats;
 };
+
+static void settings_free(struct settings *settings)
+{
+	input_settings_free(&settings->input);
+	source_search_free(&settings->sources);
+}
 
 static struct error *set_children(void *memory, enum children_mode mode)
 {
@@ -137,7 +145,7 @@ static struct error *print(struct invocation *call, struct settings *settings)
 
 static struct error *run(struct invocation *call)
 {
-	SCOPED(input_settings_free) struct settings settings = { 0 };
+	SCOPED(settings_free) struct settings settings = { 0 };
 	struct arguments files;
 
 	TRY(command_parse(call, &settings, &files));
@@ -149,7 +157,7 @@ static struct error *run(struct invocation *call)
 	}
 	if (settings.tui || (wants_browser(&settings) && isatty(STDIN_FILENO) &&
 			     isatty(STDOUT_FILENO) && browse_is_possible()))
-		return browse_recordings(call, &settings.input,
+		return browse_recordings(call, &settings.input, &settings.sources,
 					 settings.report.children == CHILDREN_FIRST ||
 						 (call->as_perf && !settings.has_children_option));
 	return print(call, &settings);
@@ -227,6 +235,7 @@ static const struct option_group groups[] = {
 	{ "Input", input_options, 0 },
 	{ "", naming_options, 0 },
 	{ "Filters", filter_options, 0 },
+	{ "Sources, for the browser", source_options, offsetof(struct settings, sources) },
 	{ 0 },
 };
 
