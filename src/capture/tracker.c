@@ -11,6 +11,9 @@
 /* Exits go unreported when a process leaves a watched cgroup, so /proc is asked now and then. */
 #define SWEEPS_PER_ROLL_CALL 30
 
+/* The cache lets go of what it has not been asked for, so running binaries are offered again. */
+#define SWEEPS_PER_RENEWAL 150
+
 #define MAX_JIT_PROCESSES 512
 
 struct process {
@@ -52,7 +55,8 @@ struct error *tracker_create(const struct recording_info *info, struct keeper *k
 	(*ret)->notes = notes;
 	(*ret)->files = (struct mapped_files){ .keeper = keeper, .notes = notes };
 	vec_for_each(event, &info->events)
-		(*ret)->adds_table_maps |= (*event)->attr.sample_stack_user && !(*ret)->attr->mmap_data;
+		(*ret)->adds_table_maps |=
+			(*event)->attr.sample_stack_user && !(*ret)->attr->mmap_data;
 	return NULL;
 }
 
@@ -91,7 +95,8 @@ static struct error *keep_jit(struct tracker *tracker, struct process *process, 
 {
 	if (!process->jit)
 		return NULL;
-	return jit_files_keep(process->jit, tracker->files.keeper, &tracker->info->recording_id, is_needed);
+	return jit_files_keep(process->jit, tracker->files.keeper, &tracker->info->recording_id,
+			      is_needed);
 }
 
 static struct error *let_go_of_jit(struct tracker *tracker, struct process *process)
@@ -134,9 +139,11 @@ static struct error *watch_jit(struct tracker *tracker, struct process *process,
 	return NULL;
 }
 
-static void write_map(struct tracker *tracker, struct record record, const struct file_identity *identity, struct sink *out)
+static void write_map(struct tracker *tracker, struct record record,
+		      const struct file_identity *identity, struct sink *out)
 {
-	struct private_record fingerprint = { .kind = PRIVATE_FINGERPRINT, .fingerprint = identity->id };
+	struct private_record fingerprint = { .kind = PRIVATE_FINGERPRINT,
+					      .fingerprint = identity->id };
 
 	if (identity->is_fingerprint) {
 		private_encode(&fingerprint, out);
@@ -166,7 +173,8 @@ static struct error *take_map(struct tracker *tracker, struct process *process,
 		struct record tables = *record;
 		struct load_layout layout;
 
-		TRY(mapped_files_layout(&tracker->files, &lineage, &record->map, &identity.id, &layout));
+		TRY(mapped_files_layout(&tracker->files, &lineage, &record->map, &identity.id,
+					&layout));
 		tables.misc |= PERF_RECORD_MISC_MMAP_DATA;
 		if (load_layout_map(&layout, &record->map, &tables.map))
 			write_map(tracker, tables, &identity, out);
@@ -360,6 +368,7 @@ static struct error *sweep(struct tracker *tracker)
 {
 	SCOPED(vec_free) u32_vec gone = { 0 };
 	bool is_roll_call = ++tracker->sweeps % SWEEPS_PER_ROLL_CALL == 0;
+	bool is_renewal = tracker->sweeps % SWEEPS_PER_RENEWAL == 0;
 
 	table_for_each(slot, &tracker->processes) {
 		struct process *process = slot->pointer;
@@ -369,6 +378,7 @@ static struct error *sweep(struct tracker *tracker)
 			TRY(vec_push(&gone, process->pid));
 		process->is_stale = process->has_exited;
 		process->has_exited |= is_roll_call && !proc_exists(process->pid);
+		process->is_kept &= !is_renewal;
 		TRY(keep_jit(tracker, process, false));
 	}
 	vec_for_each(pid, &gone) {
@@ -378,7 +388,7 @@ static struct error *sweep(struct tracker *tracker)
 		table_remove(&tracker->processes, *pid);
 		TRY(let_go_of_jit(tracker, process));
 	}
-	if (is_roll_call)
+	if (is_renewal)
 		mapped_files_forget(&tracker->files);
 	return NULL;
 }

@@ -30,7 +30,7 @@ struct writer {
 	struct sink gathered; /* records that are yet to be compressed */
 	struct sink output;   /* records that are yet to be written */
 	u64 written;
-	bool round_has_records;
+	u32 markers_owed;
 
 	struct file_header header; /* as it is in the file */
 	u64 checkpointed;	   /* `written` at the last checkpoint */
@@ -116,7 +116,8 @@ static void salvage(struct writer *writer)
 		const char *record = writer->output.data + kept;
 		size_t size = load_u16(record + offsetof(struct perf_event_header, size), false);
 
-		if (!size || writer->written + kept + size + spare_room(writer) > (u64)status.st_size)
+		if (!size ||
+		    writer->written + kept + size + spare_room(writer) > (u64)status.st_size)
 			break;
 		kept += size;
 	}
@@ -218,11 +219,18 @@ void writer_destroy(struct writer *writer)
 	free(writer);
 }
 
+/* A reader holds a round until the next one ends, and one at a pipe must not wait for that. */
+static void owe_markers(struct writer *writer)
+{
+	writer->markers_owed = writer->options.as_pipe ? 2 : 1;
+}
+
 struct error *writer_append(struct writer *writer, const void *records, size_t size)
 {
 	if (!writer->compressor)
 		return writer_append_plain(writer, records, size);
-	writer->round_has_records |= size > 0;
+	if (size)
+		owe_markers(writer);
 	if (writer->gathered.size + size > COMPRESSOR_STEP)
 		TRY(compress_gathered(writer));
 	if (size > COMPRESSOR_STEP)
@@ -237,7 +245,7 @@ struct error *writer_append_plain(struct writer *writer, const void *records, si
 {
 	if (!size)
 		return NULL;
-	writer->round_has_records = true;
+	owe_markers(writer);
 	TRY(compress_gathered(writer));
 	sink_write(&writer->output, records, size);
 	return write_if_due(writer);
@@ -247,10 +255,12 @@ struct error *writer_end_round(struct writer *writer)
 {
 	struct perf_event_header marker = { RECORD_FINISHED_ROUND, 0, sizeof(marker) };
 
-	if (writer->round_has_records)
-		TRY(writer_append_plain(writer, &marker, sizeof(marker)));
-	writer->round_has_records = false;
-	return NULL;
+	if (!writer->markers_owed)
+		return NULL;
+	writer->markers_owed--;
+	TRY(compress_gathered(writer));
+	sink_write(&writer->output, &marker, sizeof(marker));
+	return write_if_due(writer);
 }
 
 struct error *writer_checkpoint(struct writer *writer)

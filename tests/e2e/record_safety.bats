@@ -200,8 +200,9 @@ kill_at_each_write() {
 }
 
 @test "throttling is reported" {
-	run -0 cprof record -g -m 16M -e cpu-clock -c 10000 "$bin/nested" 100
-	cprof report --stats | grep -q ' THROTTLE' || skip "the kernel did not throttle"
+	need_tracepoints
+	# This one counts nanoseconds, so each hit asks for a flood of samples.
+	run -0 cprof record -g -e sched:sched_stat_runtime -c 10 "$bin/nested" 20
 	contains "$output" "throttled sampling"
 }
 

@@ -31,22 +31,26 @@ static void tell(struct story *story, u64 time_ns, u32 pid, u32 tid, struct reco
 	record.origin.time_ns = time_ns;
 	record.pid = pid;
 	record.tid = tid;
-	assert_true(record_encode(&story->info.events.items[0]->attr, &record, &story->batch.sideband));
+	assert_true(
+		record_encode(&story->info.events.items[0]->attr, &record, &story->batch.sideband));
 }
 
 static struct record exec(const char *name)
 {
-	return (struct record){ .type = PERF_RECORD_COMM, .misc = PERF_RECORD_MISC_COMM_EXEC, .comm = name };
+	return (struct record){ .type = PERF_RECORD_COMM,
+				.misc = PERF_RECORD_MISC_COMM_EXEC,
+				.comm = name };
 }
 
 static struct record map(u64 start, u64 size, const char *path)
 {
-	return (struct record){ .type = PERF_RECORD_MMAP2, .map = { .start = start, .size = size, .path = path } };
+	return (struct record){ .type = PERF_RECORD_MMAP2,
+				.map = { .start = start, .size = size, .path = path } };
 }
 
 static struct record task(u32 type, u32 parent)
 {
-	return (struct record){ .type = type, .task = { parent, parent } };
+	return (struct record){ .type = type, .task = { parent, parent, 0 } };
 }
 
 static void end_rounds(struct story *story, int count)
@@ -67,12 +71,15 @@ static const char *state_of(struct story *story, u32 pid)
 
 	story->text.size = 0;
 	assert_ok(task_log_write(story->log, &records));
-	sink_for_each_record(header, &records) {
+	sink_for_each_record(header, &records)
+	{
 		if (header->type != RECORD_EVENT_TYPE &&
-		    record_decode(&story->info, (u8 *)header, false, &record) && record.pid == pid) {
-			sink_string(&story->text, record.type == PERF_RECORD_COMM    ? record.comm
-						  : record.type == PERF_RECORD_MMAP2 ? record.map.path
-										     : "task");
+		    record_decode(&story->info, (u8 *)header, false, &record) &&
+		    record.pid == pid) {
+			sink_string(&story->text, record.type == PERF_RECORD_COMM ? record.comm
+						  : record.type == PERF_RECORD_MMAP2
+							  ? record.map.path
+							  : "task");
 			sink_string(&story->text, has_fingerprint ? "#" : "");
 			if (record.origin.time_ns)
 				sink_printf(&story->text, "@%d", (int)record.origin.time_ns);
@@ -85,7 +92,8 @@ static const char *state_of(struct story *story, u32 pid)
 
 TEST(children_inherit_until_they_exec_in_whatever_order_the_rings_are_read)
 {
-	struct private_record fingerprint = { PRIVATE_FINGERPRINT, .fingerprint = build_id_from("ab", 2) };
+	struct private_record fingerprint = { PRIVATE_FINGERPRINT,
+					      .fingerprint = build_id_from("ab", 2) };
 	SCOPED(story_end) struct story story = { 0 };
 
 	story_begin(&story);
@@ -135,8 +143,10 @@ TEST(a_map_replaces_those_that_it_hides_unless_it_is_moved_text)
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
-		cmocka_unit_test(children_inherit_until_they_exec_in_whatever_order_the_rings_are_read),
-		cmocka_unit_test(a_process_lasts_as_long_as_any_thread_and_recent_changes_keep_their_times),
+		cmocka_unit_test(
+			children_inherit_until_they_exec_in_whatever_order_the_rings_are_read),
+		cmocka_unit_test(
+			a_process_lasts_as_long_as_any_thread_and_recent_changes_keep_their_times),
 		cmocka_unit_test(a_map_replaces_those_that_it_hides_unless_it_is_moved_text),
 	};
 

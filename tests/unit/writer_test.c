@@ -148,6 +148,19 @@ TEST(every_form_reads_back_at_each_checkpoint_and_at_the_end)
 	}
 }
 
+TEST(a_pipe_ends_one_empty_round_so_that_its_reader_lets_go_of_the_last_records)
+{
+	SCOPED(file_close) struct file file = { 0 };
+	u64 size;
+
+	file_open(&file, (struct writer_options){ .as_pipe = true }, false);
+	assert_ok(append(&file, 1));
+	size = writer_size(file.writer);
+	for (int round = 0; round < 5; round++)
+		assert_ok(writer_end_round(file.writer));
+	assert_int_equal(writer_size(file.writer) - size, 2 * sizeof(struct perf_event_header));
+}
+
 static struct error *write_rounds(struct file *file)
 {
 	for (int round = 0; round < 4; round++) {
@@ -197,6 +210,8 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(every_form_reads_back_at_each_checkpoint_and_at_the_end),
+		cmocka_unit_test(
+			a_pipe_ends_one_empty_round_so_that_its_reader_lets_go_of_the_last_records),
 		cmocka_unit_test(more_room_never_leaves_fewer_samples_or_a_bad_file),
 	};
 
