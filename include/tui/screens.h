@@ -3,6 +3,7 @@
 
 #include "profile/annotation.h"
 #include "tui/outline.h"
+#include "tui/preview.h"
 
 struct browser;
 
@@ -30,21 +31,6 @@ struct screen {
 
 extern const struct screen table_screen, calls_screen, tree_screen, flame_screen, source_screen;
 
-/* Who calls one function, and whom it calls. */
-struct neighbours {
-	u64 function;
-	u32 id; /* in the lens's profile, or NO_ID */
-	struct outline callers, callees;
-};
-
-MUST_CHECK struct error *neighbours_build(struct neighbours *neighbours, const struct lens *lens,
-					  u64 function);
-void neighbours_free(struct neighbours *neighbours);
-
-/* One of the two outlines under its title. */
-void neighbours_draw(struct neighbours *neighbours, struct outline *side, struct area area,
-		     const struct browser *browser, bool has_cursor);
-
 /* The figures and the name of a node, for the line under a tree or a flame graph. */
 void put_path_details(struct area *line, const struct paths *paths, u32 id,
 		      const struct browser *browser);
@@ -65,12 +51,13 @@ struct table_state {
 	u64 heaviest;	       /* of those shown: a full bar */
 	struct list list;
 	u64 selected; /* an identity, or 0 to stay on the first line */
-	struct neighbours preview;
-	bool has_preview; /* of the present profile and lens */
+	struct preview preview;
 };
 
 struct calls_state {
-	struct neighbours neighbours;
+	u64 function; /* that the outlines belong to */
+	u32 id;	      /* in the lens's profile, or NO_ID */
+	struct outline callers, callees;
 	bool is_in_callees;
 	u64_vec history; /* the functions that led here */
 };

@@ -175,6 +175,7 @@ struct error *profile_merge(struct profile *to, const struct profile *from,
 
 	merger.carry = (double)(u32)hash_u64(plan->seed) / ((double)UINT32_MAX + 1);
 	TRY(vec_extend_to(&merger.frames, from->frames.count));
+	TRY(vec_reserve(&merger.events, from->events.count + 1));
 	vec_for_each(event, &from->events)
 		TRY(merge_event(&merger, event));
 	vec_for_each(source, &from->sources)

@@ -3,49 +3,25 @@
 
 #include "tui/marks.h"
 
-void neighbours_free(struct neighbours *neighbours)
-{
-	outline_free(&neighbours->callers);
-	outline_free(&neighbours->callees);
-}
-
-struct error *neighbours_build(struct neighbours *neighbours, const struct lens *lens, u64 function)
-{
-	u32 id = function_of_identity(lens->profile, function);
-
-	if (function != neighbours->function)
-		neighbours_free(neighbours);
-	neighbours->function = function;
-	neighbours->id = id;
-	TRY(outline_build(&neighbours->callers, lens,
-			  &(struct tree_query){ .kind = TREE_CALLERS, .focus = id }));
-	return outline_build(&neighbours->callees, lens,
-			     &(struct tree_query){ .kind = TREE_CALLEES, .focus = id });
-}
-
-void neighbours_draw(struct neighbours *neighbours, struct outline *side, struct area area,
-		     const struct browser *browser, bool has_cursor)
-{
-	struct area title = draw_rule(take_top(&area, 1));
-
-	put_text(&title, STYLE_STRONG, side == &neighbours->callers ? " Called by " : " Calls ");
-	outline_draw(side, area, &browser->lens, &browser->search, has_cursor);
-	if (!side->lines.count) {
-		take_left(&area, SHARE_COLUMNS + GAP_COLUMNS);
-		put_text(&area, STYLE_DIM, "nothing that was sampled");
-	}
-}
-
 static struct outline *active_side(struct calls_state *calls)
 {
-	return calls->is_in_callees ? &calls->neighbours.callees : &calls->neighbours.callers;
+	return calls->is_in_callees ? &calls->callees : &calls->callers;
 }
 
 static struct error *update(struct browser *browser)
 {
 	struct calls_state *calls = &browser->calls;
 
-	TRY(neighbours_build(&calls->neighbours, &browser->lens, browser->function));
+	if (calls->function != browser->function) {
+		outline_free(&calls->callers);
+		outline_free(&calls->callees);
+	}
+	calls->function = browser->function;
+	calls->id = function_of_identity(browser->profile, calls->function);
+	TRY(outline_build(&calls->callers, &browser->lens,
+			  &(struct tree_query){ .kind = TREE_CALLERS, .focus = calls->id }));
+	TRY(outline_build(&calls->callees, &browser->lens,
+			  &(struct tree_query){ .kind = TREE_CALLEES, .focus = calls->id }));
 	if (!active_side(calls)->lines.count)
 		calls->is_in_callees = !calls->is_in_callees;
 	return NULL;
@@ -53,13 +29,13 @@ static struct error *update(struct browser *browser)
 
 static struct error *search(struct browser *browser)
 {
-	TRY(paths_match(&browser->calls.neighbours.callers.paths, &browser->search));
-	return paths_match(&browser->calls.neighbours.callees.paths, &browser->search);
+	TRY(paths_match(&browser->calls.callers.paths, &browser->search));
+	return paths_match(&browser->calls.callees.paths, &browser->search);
 }
 
 static const struct profile_function *selected(const struct browser *browser)
 {
-	u32 id = browser->calls.neighbours.id;
+	u32 id = browser->calls.id;
 
 	return id == NO_ID ? NULL : &browser->profile->functions.items[id];
 }
@@ -90,8 +66,8 @@ static bool back(struct browser *browser)
 
 static bool leaves_side(const struct calls_state *calls, int key)
 {
-	const struct list *callers = &calls->neighbours.callers.list;
-	const struct list *callees = &calls->neighbours.callees.list;
+	const struct list *callers = &calls->callers.list;
+	const struct list *callees = &calls->callees.list;
 
 	if (!callers->count || !callees->count)
 		return false;
@@ -116,9 +92,22 @@ static struct error *press(struct browser *browser, int key)
 	return NULL;
 }
 
+static void draw_side(struct browser *browser, struct outline *side, struct area area)
+{
+	struct area title = draw_rule(take_top(&area, 1));
+	bool has_cursor = side == active_side(&browser->calls);
+
+	put_text(&title, STYLE_STRONG, side == &browser->calls.callers ? " Called by " : " Calls ");
+	outline_draw(side, area, &browser->lens, &browser->search, has_cursor);
+	if (!side->lines.count) {
+		take_left(&area, SHARE_COLUMNS + GAP_COLUMNS);
+		put_text(&area, STYLE_DIM, "nothing that was sampled");
+	}
+}
+
 static void draw_function(const struct browser *browser, struct area line)
 {
-	const struct outline *callees = &browser->calls.neighbours.callees;
+	const struct outline *callees = &browser->calls.callees;
 	const struct tree_node *node = paths_node(&callees->paths, callees->top);
 	const struct lens *lens = &browser->lens;
 
@@ -131,9 +120,8 @@ static void draw_function(const struct browser *browser, struct area line)
 static struct error *draw(struct browser *browser, struct area area)
 {
 	struct calls_state *calls = &browser->calls;
-	struct neighbours *both = &calls->neighbours;
-	int room = area.height - 2, below = (int)MAX(both->callees.lines.count, 1) + 1;
-	int above = MIN((int)MAX(both->callers.lines.count, 1) + 1, MAX(room / 2, room - below));
+	int room = area.height - 2, below = (int)MAX(calls->callees.lines.count, 1) + 1;
+	int above = MIN((int)MAX(calls->callers.lines.count, 1) + 1, MAX(room / 2, room - below));
 	struct area rule;
 
 	if (!selected(browser)) {
@@ -141,18 +129,18 @@ static struct error *draw(struct browser *browser, struct area area)
 		put_text(&area, STYLE_DIM, " Select a function on another screen, and press c");
 		return NULL;
 	}
-	neighbours_draw(both, &both->callers, take_top(&area, above), browser,
-			!calls->is_in_callees);
+	draw_side(browser, &calls->callers, take_top(&area, above));
 	rule = draw_rule(take_top(&area, 1));
 	put_text(&rule, STYLE_STRONG, " Function ");
 	draw_function(browser, take_top(&area, 1));
-	neighbours_draw(both, &both->callees, area, browser, calls->is_in_callees);
+	draw_side(browser, &calls->callees, area);
 	return NULL;
 }
 
 static void free_state(struct browser *browser)
 {
-	neighbours_free(&browser->calls.neighbours);
+	outline_free(&browser->calls.callers);
+	outline_free(&browser->calls.callees);
 	vec_free(&browser->calls.history);
 }
 

@@ -188,7 +188,7 @@ static void draw_box(const struct flame_state *flame, struct area box, u32 node)
 {
 	const struct profile_function *function = paths_function(&flame->paths, node);
 	const struct path_facts *facts = &flame->paths.facts.items[node];
-	u32 shade = function ? function_identity(function) % SHADES : 0;
+	u32 shade = function ? (function_identity(function) + facts->depth) % SHADES : 0;
 	enum style style = box_style(function, shade);
 	struct area label = box, running = box;
 	struct area waiting = take_right(
@@ -221,6 +221,10 @@ static void draw_legend(const struct browser *browser, struct area line)
 
 	put_text(&line, STYLE_STRONG,
 		 browser->flame.is_reversed ? " Leaves first " : " Roots first ");
+	if (browser->flame.zoom != TREE_ROOT)
+		put_format(&line, STYLE_ACCENT, "zoomed to %.1f%% ",
+			   percent_of(weight_of(&browser->flame, browser->flame.zoom),
+				      browser->lens.whole));
 	if (!line.canvas->has_colour) {
 		put_text(&line, STYLE_PLAIN, is_wall ? " |--- on CPU  |... off CPU " : "");
 		return;

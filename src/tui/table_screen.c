@@ -70,7 +70,7 @@ static struct error *update(struct browser *browser)
 	struct table_state *table = &browser->table;
 	struct sums *sums = &table->sums;
 
-	table->has_preview = false;
+	preview_forget(&table->preview);
 	table->shown.count = 0;
 	sums_free(sums);
 	TRY(sums_build(sums, browser->profile, &browser->lens.rows, table->keys, true));
@@ -262,20 +262,6 @@ static void draw_entry(const struct browser *browser, struct area line, const st
 	}
 }
 
-static struct error *draw_preview(struct browser *browser, struct area area, u64 function)
-{
-	struct table_state *table = &browser->table;
-	struct neighbours *preview = &table->preview;
-
-	if (!table->has_preview || preview->function != function)
-		TRY(neighbours_build(preview, &browser->lens, function));
-	table->has_preview = true;
-	neighbours_draw(preview, &preview->callers, take_left(&area, area.width / 2), browser,
-			false);
-	neighbours_draw(preview, &preview->callees, area, browser, false);
-	return NULL;
-}
-
 static void draw_details(const struct browser *browser, struct area line)
 {
 	const struct table_state *table = &browser->table;
@@ -303,8 +289,9 @@ static struct error *draw(struct browser *browser, struct area area)
 
 	draw_details(browser, take_bottom(&area, 1));
 	if (has_preview)
-		TRY(draw_preview(browser, take_bottom(&area, area.height / 4),
-				 function_identity(function)));
+		TRY(preview_draw(&table->preview, take_bottom(&area, area.height / 4),
+				 &browser->lens, &browser->search,
+				 function - browser->profile->functions.items));
 	draw_titles(browser, take_top(&area, 1));
 	end = list_fit(&table->list, area.height);
 	for (size_t i = table->list.top; i < end; i++) {
@@ -321,7 +308,7 @@ static void free_state(struct browser *browser)
 {
 	sums_free(&browser->table.sums);
 	vec_free(&browser->table.shown);
-	neighbours_free(&browser->table.preview);
+	preview_free(&browser->table.preview);
 }
 
 const struct screen table_screen = {

@@ -53,12 +53,12 @@ has_ended() { ! grep -qs "^State:.[^Z]" "/proc/$1/status"; }
 @test "colour is used only where it is wanted and possible" {
 	open_screen 80 24 "cprof report"
 	sees churn
-	screen_text -e | grep -q '38;5;'
+	term capture-pane -pe | grep -q '38;5;'
 	for setting in NO_COLOR=1 "TERM=vt100 LC_ALL=C"; do
 		close_screen
 		open_screen 80 24 "$setting cprof report"
 		sees churn
-		screen_text -e >coloured.txt
+		term capture-pane -pe >coloured.txt
 		run ! grep -E $'\e\\[([0-9]+;)*[34][0-8][;m]' coloured.txt
 		grep -qE $'\e\\[([0-9]+;)*7m.*churn' coloured.txt
 	done

@@ -31,7 +31,7 @@ close_screen() {
 	rm -f tmux.socket
 }
 
-screen_text() { term capture-pane -p "$@"; }
+screen_text() { term capture-pane -p; }
 on_screen() { screen_text | LC_ALL=C.UTF-8 grep -qE -- "$1"; }
 off_screen() { ! on_screen "$1"; }
 keys() { term send-keys "$@"; }

@@ -121,6 +121,24 @@ TEST(table_sorts_by_self_children_and_name)
 	assert_int_equal(press(&bench, 'q'), REQUEST_QUIT);
 }
 
+TEST(tall_windows_show_the_neighbours_of_the_selected_row)
+{
+	const struct named_stack stacks[] = {
+		{ "main;walk;walk;visit", 30, "app", .tid = 1 },
+		{ "main;walk;visit", 10, "app", .tid = 1 },
+		{ "main;load;walk", 60, "app", .tid = 1 },
+		{ 0 },
+	};
+	SCOPED(bench_close) struct bench bench = bench_of(stacks);
+
+	assert_false(shows(&bench, "Called by"));
+	bench.height = 40;
+	assert_shows(&bench,
+		     "Called by.*\n +60.00% +load +30.00% +walk\n +40.00% +main +10.00% +visit\n");
+	type(&bench, "j");
+	assert_shows(&bench, "Called by.*\n +40.00% +walk\n\n");
+}
+
 TEST(calls_can_be_followed_and_retraced)
 {
 	SCOPED(bench_close) struct bench bench = bench_of(program);
@@ -161,6 +179,7 @@ TEST(flame_boxes_are_as_wide_as_their_share)
 	assert_shows(&bench, "^\\|parse-{54}\\|emit-{20}\\|read-{10}$");
 	type(&bench, "jjjl\n");
 	assert_string_equal(selected_name(&bench), "emit");
+	assert_shows(&bench, "zoomed to 25.0%");
 	assert_shows(&bench, "^\\|emit-{95}\n\\|malloc-{73}$");
 	type(&bench, "\033r");
 	assert_shows(&bench, "^\\|lex-{46}\\|malloc-{23}\\|read-{10}\\|emit$");
@@ -327,6 +346,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(table_sorts_by_self_children_and_name),
+		cmocka_unit_test(tall_windows_show_the_neighbours_of_the_selected_row),
 		cmocka_unit_test(calls_can_be_followed_and_retraced),
 		cmocka_unit_test(tree_opens_closes_and_reverses),
 		cmocka_unit_test(flame_boxes_are_as_wide_as_their_share),

@@ -1,0 +1,120 @@
+#include "tui/preview.h"
+
+#include "tui/marks.h"
+
+struct neighbour {
+	u32 function;
+	u32 unused; /* the key ends here */
+	u64 weight;
+};
+
+typedef ID_SET(struct neighbour) neighbour_set;
+
+/* Of a stack, relative to the outermost frame of the function. */
+enum place {
+	PLACE_ABOVE,
+	PLACE_AT,
+	PLACE_BELOW,
+};
+
+void preview_forget(struct preview *preview)
+{
+	preview->totals.count = 0;
+}
+
+void preview_free(struct preview *preview)
+{
+	vec_free(&preview->totals);
+}
+
+static struct error *sum_stacks(struct preview *preview, const struct lens *lens)
+{
+	const struct profile *profile = lens->profile;
+	u64 *totals;
+
+	TRY(vec_extend_to(&preview->totals, profile->stacks.count));
+	totals = preview->totals.items;
+	vec_for_each(id, &lens->rows) {
+		const struct profile_row *row = &profile->rows.items[*id];
+
+		totals[row->stack] = add_saturating(totals[row->stack], row->weight);
+	}
+	for (u32 stack = profile->stacks.count - 1; stack != EMPTY_STACK; stack--) {
+		u32 parent = profile->stacks.items[stack].parent;
+
+		totals[parent] = add_saturating(totals[parent], totals[stack]);
+	}
+	return NULL;
+}
+
+static struct error *add_neighbour(neighbour_set *set, u32 function, u64 weight)
+{
+	const struct neighbour key = { .function = function };
+	u32 id;
+
+	TRY(id_set_add_keyed(set, &key, offsetof(struct neighbour, weight), &id));
+	set->items[id].weight = add_saturating(set->items[id].weight, weight);
+	return NULL;
+}
+
+static struct error *find_neighbours(const struct preview *preview, const struct profile *profile,
+				     u32 function, neighbour_set *callers, neighbour_set *callees)
+{
+	SCOPED(memory_drop) u8 *places = calloc(profile->stacks.count, sizeof(*places));
+
+	if (!places)
+		return error_no_memory();
+	for (u32 stack = EMPTY_STACK + 1; stack < profile->stacks.count; stack++) {
+		u32 parent = profile->stacks.items[stack].parent;
+		u32 leaf = profile_leaf_function(profile, stack);
+		u64 weight = preview->totals.items[stack];
+
+		if (places[parent] != PLACE_ABOVE)
+			places[stack] = PLACE_BELOW;
+		else if (leaf == function)
+			places[stack] = PLACE_AT;
+		if (weight && places[parent] == PLACE_AT)
+			TRY(add_neighbour(callees, leaf, weight));
+		if (weight && places[stack] == PLACE_AT && parent != EMPTY_STACK)
+			TRY(add_neighbour(callers, profile_leaf_function(profile, parent), weight));
+	}
+	return NULL;
+}
+
+static int compare_heaviest_first(const void *left, const void *right)
+{
+	const struct neighbour *a = left, *b = right;
+
+	return COMPARE(b->weight, a->weight) ?: COMPARE(a->function, b->function);
+}
+
+static void draw_side(neighbour_set *side, struct area area, const char *title,
+		      const struct lens *lens, const struct search *search)
+{
+	struct area rule = draw_rule(take_top(&area, 1));
+
+	put_text(&rule, STYLE_STRONG, title);
+	vec_sort(side, compare_heaviest_first);
+	for (size_t i = 0; i < side->count && area.height; i++) {
+		struct area line = take_top(&area, 1);
+
+		put_share(&line, side->items[i].weight, lens->whole);
+		take_left(&line, GAP_COLUMNS);
+		put_function(&line, &lens->profile->functions.items[side->items[i].function],
+			     search);
+	}
+}
+
+struct error *preview_draw(struct preview *preview, struct area area, const struct lens *lens,
+			   const struct search *search, u32 function)
+{
+	SCOPED(id_set_free) neighbour_set callers = { 0 };
+	SCOPED(id_set_free) neighbour_set callees = { 0 };
+
+	if (!preview->totals.count)
+		TRY(sum_stacks(preview, lens));
+	TRY(find_neighbours(preview, lens->profile, function, &callers, &callees));
+	draw_side(&callers, take_left(&area, area.width / 2), " Called by ", lens, search);
+	draw_side(&callees, area, " Calls ", lens, search);
+	return NULL;
+}
