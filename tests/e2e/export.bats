@@ -48,7 +48,9 @@ pprof() {
 	grep -qxF 'pool 1: [x]??' threads
 	grep -qxF '</script><i>&' threads
 	[ "$(folded --root process | roots)" = odd_threads ]
-	folded --root none | grep -q '^[^;]*;start_thread;work;inlined_step;burn [0-9]*$'
+	folded --root none >merged
+	grep -q ';work;inlined_step;burn [0-9]*$' merged
+	run -1 grep -F 'pool 1' merged
 	[ "$(folded | sed 's/ [0-9]*$//' | sort | uniq -d)" = "" ]
 }
 
