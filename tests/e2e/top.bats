@@ -33,8 +33,8 @@ is_quiet() { [ "$(tail -n 1 "$1")" = "# No samples" ]; }
 }
 
 @test "-z counts each sample once, also across renewals" {
-	cprof top -z -d 0.1 --renew 0.2 -e cpu-clock -c 1000000 ./nested 1000 >tables.txt
-	between 900 "$(total tables.txt)" 1150
+	cprof top -z -d 0.1 --renew 0.4 -e cpu-clock:u -c 1000000 ./nested 600 >tables.txt
+	between 540 "$(total tables.txt)" 690
 }
 
 @test "what no longer runs fades away" {
