@@ -92,6 +92,12 @@ is_quiet() { [ "$(tail -n 1 "$1")" = "# No samples" ]; }
 	contains "$output" absent
 }
 
+@test "failed allocations, reads and writes end top cleanly" {
+	build nested -static
+	RESULT=true STRIDE=${STRIDE:-7} "$SOURCE/tests/faults/sweep" 'alloc read write' \
+		top -N -e page-faults:u -c 5 ./nested 0
+}
+
 @test "the live browser pauses, saves, shows lines and stacks, and ends its command" {
 	open_screen 100 30 "cprof top -d 0.1 ./nested 60000"
 	sees '% .* burn +nested'
