@@ -32,3 +32,9 @@ MUST_CHECK struct error *frames_row(struct frames *frames, u64 addr, const struc
 /* Appends the address range of each function that the section describes, in the section's order. */
 MUST_CHECK struct error *frame_section_functions(const struct frame_section *section,
 						 span_vec *ret);
+
+/*
+ * Reads every instruction. libdw sizes its table by the register numbers that it meets, so a
+ * damaged one makes it fill gigabytes.
+ */
+bool frame_section_is_sane(const struct frame_section *section);

@@ -7,6 +7,10 @@
 
 #define ENCODING_FORMAT 0x0f
 #define ENCODING_BASE 0x70
+#define LEB_MORE 0x80
+
+/* No architecture numbers its registers higher. */
+#define MAX_REGISTER 8192
 
 struct frame_section frame_section_of_eh_frame(const struct elf_file *file)
 {
@@ -128,4 +132,110 @@ struct error *frame_section_functions(const struct frame_section *section, span_
 		TRY(add_function(section, &entry.fde, encoding, ret));
 	}
 	return NULL;
+}
+
+static u64 read_uleb(struct cursor *cursor)
+{
+	u64 value = 0;
+	u8 byte = LEB_MORE;
+
+	for (unsigned shift = 0; shift < 64 && (byte & LEB_MORE); shift += 7) {
+		byte = cursor_u8(cursor);
+		value |= (u64)(byte & ~LEB_MORE) << shift;
+	}
+	return value;
+}
+
+/* An operand is a register, a number, a block, an address, or so many bytes. */
+static const char *operands_of(u8 opcode)
+{
+	static const char *const operands[DW_CFA_advance_loc] = {
+		[DW_CFA_set_loc] = "a",
+		[DW_CFA_advance_loc1] = "1",
+		[DW_CFA_advance_loc2] = "2",
+		[DW_CFA_advance_loc4] = "4",
+		[DW_CFA_offset_extended] = "rn",
+		[DW_CFA_restore_extended] = "r",
+		[DW_CFA_undefined] = "r",
+		[DW_CFA_same_value] = "r",
+		[DW_CFA_register] = "rn",
+		[DW_CFA_def_cfa] = "nn",
+		[DW_CFA_def_cfa_register] = "n",
+		[DW_CFA_def_cfa_offset] = "n",
+		[DW_CFA_def_cfa_expression] = "b",
+		[DW_CFA_expression] = "rb",
+		[DW_CFA_offset_extended_sf] = "rn",
+		[DW_CFA_def_cfa_sf] = "nn",
+		[DW_CFA_def_cfa_offset_sf] = "n",
+		[DW_CFA_val_offset] = "rn",
+		[DW_CFA_val_offset_sf] = "rn",
+		[DW_CFA_val_expression] = "rb",
+		[DW_CFA_MIPS_advance_loc8] = "8",
+		[DW_CFA_GNU_args_size] = "n",
+		[DW_CFA_GNU_negative_offset_extended] = "rn",
+	};
+
+	if (opcode < DW_CFA_advance_loc)
+		return operands[opcode] ?: "";
+	return opcode >= DW_CFA_offset && opcode < DW_CFA_restore ? "n" : "";
+}
+
+static bool are_instructions_sane(const struct elf_format *format, struct cursor *code, u8 encoding)
+{
+	while (cursor_left(code) && !code->failed) {
+		for (const char *operand = operands_of(cursor_u8(code)); *operand; operand++) {
+			u64 value = strchr("rnb", *operand) ? read_uleb(code) : 0;
+
+			if (*operand == 'r' && value > MAX_REGISTER)
+				return false;
+			if (*operand == 'a')
+				read_encoded(format, code, encoding);
+			else if (*operand != 'r' && *operand != 'n')
+				cursor_take(code, *operand == 'b' ? value : (u64)(*operand - '0'),
+					    1);
+		}
+	}
+	return !code->failed;
+}
+
+static bool is_function_sane(const struct frame_section *section, const Dwarf_FDE *fde)
+{
+	const struct elf_format *format = &section->format;
+	Dwarf_CFI_Entry common;
+	struct cursor code;
+	Dwarf_Off next;
+	u8 encoding;
+
+	if (fde->end < fde->start || fde->CIE_pointer >= section->bytes.size ||
+	    read_entry(section, fde->CIE_pointer, &next, &common) != 0 || !dwarf_cfi_cie_p(&common))
+		return false;
+	encoding = address_encoding(format, &common.cie);
+	code = cursor_over(common.cie.initial_instructions,
+			   common.cie.initial_instructions_end - common.cie.initial_instructions,
+			   format->swap);
+	if (!are_instructions_sane(format, &code, encoding))
+		return false;
+	code = cursor_over(fde->start, fde->end - fde->start, format->swap);
+	read_encoded(format, &code, encoding);
+	read_encoded(format, &code, encoding);
+	cursor_take(&code,
+		    common.cie.augmentation[0] == 'z' ? read_uleb(&code)
+						      : common.cie.fde_augmentation_data_size,
+		    1);
+	return are_instructions_sane(format, &code, encoding);
+}
+
+bool frame_section_is_sane(const struct frame_section *section)
+{
+	for (Dwarf_Off offset = 0, next; offset < section->bytes.size; offset = next) {
+		Dwarf_CFI_Entry entry;
+		int result = read_entry(section, offset, &next, &entry);
+
+		if (result != 0)
+			return result > 0;
+		if (next <= offset ||
+		    (!dwarf_cfi_cie_p(&entry) && !is_function_sane(section, &entry.fde)))
+			return false;
+	}
+	return true;
 }

@@ -335,7 +335,8 @@ static struct error *prepare_unwind_data(struct unwind_data *data)
 
 	if (data->frames)
 		return NULL;
-	TRY(frame_section_functions(&data->section, &functions));
+	if (frame_section_is_sane(&data->section))
+		TRY(frame_section_functions(&data->section, &functions));
 	TRY(spans_sort(&functions));
 	data->code_addr = functions.count ? functions.items[0].start : 0;
 	return frames_create(&data->section, &data->frames);

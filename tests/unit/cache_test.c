@@ -46,7 +46,8 @@ TEST(another_build_or_a_cancelled_copy_is_not_kept)
 	assert_false(cache_has(&other));
 	/* A reflink is over before it can be cancelled, but half a file is never left. */
 	assert_ok(cache_keep_file(fd, "/app", &id, &cancel));
-	assert_true(cache_path(&id, "elf", path) && fstat(fd, &original) == 0);
+	assert_true(cache_path(&id, "elf", path));
+	assert_int_equal(fstat(fd, &original), 0);
 	assert_true(stat(path, &copy) != 0 || copy.st_size == original.st_size);
 }
 
