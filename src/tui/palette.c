@@ -33,8 +33,9 @@ static const struct {
 	[STYLE_MATCH] = { { 170, NONE }, { MAGENTA, NONE }, "b", "u" },
 	[STYLE_HOT] = { { 203, NONE }, { RED, NONE }, "b", "" },
 	[STYLE_WARM] = { { 172, NONE }, { YELLOW, NONE }, "", "" },
-	[STYLE_KERNEL] = { { 167, NONE }, { RED, NONE }, "", "" },
-	[STYLE_INLINED] = { { 37, NONE }, { CYAN, NONE }, "", "" },
+	[STYLE_KERNEL] = { { 37, NONE }, { CYAN, NONE }, "", "" },
+	[STYLE_INLINED] = { { 137, NONE }, { NONE, NONE }, "", "" },
+	[STYLE_INSTRUCTION] = { { 67, NONE }, { CYAN, NONE }, "", "" },
 	[STYLE_JIT] = { { 71, NONE }, { GREEN, NONE }, "", "" },
 	[STYLE_BOX_SELECTED] = { { 231, 25 }, { WHITE, BLACK }, "b", "r" },
 	[STYLE_BOX_MATCH] = { { INK, 213 }, { BLACK, MAGENTA }, "b", "u" },
@@ -47,11 +48,11 @@ static const struct {
 	short rich[SHADES];
 	struct colours basic;
 } boxes[] = {
-	{ { 215, 221, 222, 214 }, { BLACK, YELLOW } }, /* user */
-	{ { 203, 209, 210, 174 }, { BLACK, RED } },    /* kernel */
-	{ { 229, 230, 187, 223 }, { BLACK, CYAN } },   /* inlined */
+	{ { 215, 209, 216, 214 }, { BLACK, RED } },    /* user */
+	{ { 80, 79, 116, 73 }, { BLACK, CYAN } },      /* kernel */
+	{ { 221, 222, 228, 229 }, { BLACK, YELLOW } }, /* inlined */
 	{ { 114, 150, 113, 151 }, { BLACK, GREEN } },  /* JIT */
-	{ { 111, 117, 153, 75 }, { WHITE, BLUE } },    /* waiting */
+	{ { 111, 147, 153, 75 }, { WHITE, BLUE } },    /* waiting */
 };
 
 static void add_attributes(struct look *look, const char *letters)

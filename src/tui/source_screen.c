@@ -100,7 +100,8 @@ static enum style line_style(const struct browser *browser, const struct annotat
 		return STYLE_MATCH;
 	if (line->kind == ANNOTATION_FOLD)
 		return STYLE_DIM;
-	return heat == STYLE_PLAIN && line->kind == ANNOTATION_INSTRUCTION ? STYLE_INLINED : heat;
+	return heat == STYLE_PLAIN && line->kind == ANNOTATION_INSTRUCTION ? STYLE_INSTRUCTION
+									   : heat;
 }
 
 static struct annotation_line shifted(struct annotation_line line, int shift)
