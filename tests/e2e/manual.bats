@@ -5,7 +5,7 @@ load common
 
 # The words of a page that look like options, one to a line.
 options_in() {
-	sed -E 's/\\f[BIRP]|\\[&%:]//g; s/\\-/-/g' "$1" | grep -oE -- '(^|[^[:alnum:]-])--?[[:alnum:]][[:alnum:]-]*' |
+	sed -E 's/\\f[BIRP]|\\[&%:]//g; s/\\-/-/g' "$1" | grep -oE -- '(^|[^[:alnum:]-])--?[[:alnum:]][[:alnum:]_-]*' |
 		sed -E 's/^[^-]//'
 }
 
