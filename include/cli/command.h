@@ -42,9 +42,8 @@ MUST_CHECK struct error *command_find(const char *name, const struct command **r
 void commands_describe(struct sink *out);
 void commands_list(struct sink *out);
 
-#define PENDING __attribute__((weak))
-extern const struct command annotate_command PENDING, buildid_list_command PENDING,
-	diff_command PENDING, doctor_command PENDING, export_command PENDING,
-	inject_command PENDING, list_command PENDING, pack_command PENDING, record_command PENDING,
-	report_command PENDING, script_command PENDING, stat_command PENDING, top_command PENDING,
-	version_command PENDING;
+extern const struct command annotate_command, buildid_list_command,
+	diff_command, doctor_command, export_command,
+	inject_command, list_command, pack_command, record_command,
+	report_command, script_command, stat_command, top_command,
+	version_command;

@@ -44,6 +44,7 @@ struct stack_node {
 struct stacks {
 	ID_SET(struct location) locations;
 	ID_SET(struct stack_node) nodes;
+	u32_vec by_ticket; /* locations plus one */
 	struct arena arena;
 };
 

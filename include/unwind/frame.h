@@ -38,13 +38,18 @@ struct code_finder {
 			      struct code_range *ret);
 };
 
+#define TICKET_BITS 20
+
 struct frame {
 	u64 runtime_addr; /* inside the instruction: a return address less one */
 	u64 sp;		  /* 0 if unknown */
 	u64 offset;
 	const void *owner;
-	u32 jit_entry;	/* its index plus one, or 0 */
-	u32 is_chained; /* a return address from a call chain, which perf shows without the -1 */
+	u32 jit_entry;	    /* its index plus one, or 0 */
+	u32 is_chained : 1; /* a return address from a call chain, which perf shows without the -1
+			     */
+	/* If not 0: frames of one ticket lie at one place, so an array can stand in for a hash. */
+	u32 ticket : TICKET_BITS;
 };
 
 typedef VEC(struct frame) frame_vec;

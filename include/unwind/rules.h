@@ -24,7 +24,8 @@ struct rule {
 	i32 cfa_offset;
 	i32 return_offset; /* from the CFA */
 	i32 fp_offset;	   /* from the CFA; 0 if the frame pointer is unchanged */
-	u32 kind;
+	u32 kind : 8;
+	u32 ticket : TICKET_BITS; /* see struct frame */
 };
 
 /* Two rules to a cache line. A rule that is pushed out is found again in the object. */
@@ -34,6 +35,7 @@ struct rule {
 struct rule_cache {
 	struct rule sets[1 << RULE_SET_BITS][2];
 	struct rule uncached;
+	u32 next_ticket, ticket_step;
 };
 
 MUST_CHECK struct error *rule_work_out(const struct arch *arch, const struct code_range *range,
@@ -58,5 +60,9 @@ static inline struct error *rule_find(struct rule_cache *cache, const struct arc
 	set[1] = set[0];
 	TRY(rule_work_out(arch, range, runtime_addr, &set[0]));
 	set[0].key = key;
+	if (cache->next_ticket >> TICKET_BITS == 0) {
+		set[0].ticket = cache->next_ticket;
+		cache->next_ticket += cache->ticket_step;
+	}
 	return NULL;
 }

@@ -9,7 +9,8 @@
 
 struct unwinder;
 
-MUST_CHECK struct error *unwinder_create(struct unwinder **ret);
+/* It is number `index` of `count` that work together, and so gives out tickets of its own. */
+MUST_CHECK struct error *unwinder_create(u32 index, u32 count, struct unwinder **ret);
 void unwinder_destroy(struct unwinder *unwinder);
 DEFINE_DROP(unwinder)
 

@@ -43,8 +43,6 @@ struct error *command_find(const char *name, const struct command **ret)
 	struct error *err;
 
 	for (size_t i = 0; i < ARRAY_COUNT(commands); i++) {
-		if (!commands[i])
-			continue; /* PENDING */
 		*ret = commands[i];
 		if (strcmp(commands[i]->name, name) == 0)
 			return NULL;
@@ -70,7 +68,6 @@ void commands_describe(struct sink *out)
 		"A sampling profiler with perf's files and flags, and whole stacks by default.\n\n"
 		"Commands:\n");
 	for (size_t i = 0; i < ARRAY_COUNT(commands); i++)
-		if (commands[i]) /* PENDING */
 			sink_printf(out, "  %-14s%s\n", commands[i]->name, commands[i]->summary);
 	sink_string(out, "\nExamples:\n"
 			 "  cprof record -- ./app       sample a program into perf.data\n"
@@ -82,7 +79,6 @@ void commands_describe(struct sink *out)
 void commands_list(struct sink *out)
 {
 	for (size_t i = 0; i < ARRAY_COUNT(commands); i++)
-		if (commands[i]) /* PENDING */
 			sink_printf(out, "%s\n", commands[i]->name);
 }
 

@@ -3,8 +3,11 @@
 #include "profile/translate.h"
 #include "replay/waits.h"
 
-/* Naming in portions lets it overlap with the unwinding on other threads. */
-#define ROWS_PER_FLUSH 8192
+/* Naming in small portions overlaps with the unwinding on other threads. */
+#define ROWS_PER_FLUSH 256
+
+/* While the kernel's symbols are still being read, naming would only wait for them. */
+#define ROWS_MAX_PENDING 65536
 
 /* Stacks of addresses keep growing long after stacks of names have stopped. */
 #define REPLAY_MAX_STACKS 400000
@@ -220,7 +223,10 @@ struct error *feed_add(struct feed *feed, const struct sample *sample)
 		return NULL;
 	}
 	TRY(gather(feed, &fitted, event));
-	return feed->pending.count >= ROWS_PER_FLUSH ? make_room(feed) : NULL;
+	if (feed->pending.count <
+	    (replay_is_loading_names(feed->replay) ? ROWS_MAX_PENDING : ROWS_PER_FLUSH))
+		return NULL;
+	return make_room(feed);
 }
 
 struct error *feed_flush(struct feed *feed)

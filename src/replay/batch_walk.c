@@ -5,6 +5,8 @@
 
 #define DEFAULT_MAX_CHAIN 127
 #define JIT_MAX_ANCESTORS 8
+#define CACHE_LINE 64
+#define PREFETCHED_STACK 2048
 
 struct finder {
 	struct code_finder base;
@@ -245,6 +247,20 @@ static struct error *walk_sample(struct walk *walk, struct unwinder *unwinder)
 	return NULL;
 }
 
+static bool is_sample(const struct batch_item *item)
+{
+	return item->read.kind == ITEM_RECORD && item->read.record.type == PERF_RECORD_SAMPLE;
+}
+
+/* Each return address is found through the one before, so each would wait for memory in turn. */
+static void prefetch_sample(const struct sample_record *sample)
+{
+	for (size_t at = 0; at < sample->registers.count * sizeof(u64); at += CACHE_LINE)
+		__builtin_prefetch(sample->registers.bytes + at);
+	for (size_t at = 0; at < MIN(sample->stack_size, PREFETCHED_STACK); at += CACHE_LINE)
+		__builtin_prefetch(sample->stack + at);
+}
+
 struct error *batch_walk(struct batch *batch, const struct modules *modules,
 			 struct unwinder *unwinder)
 {
@@ -254,7 +270,9 @@ struct error *batch_walk(struct batch *batch, const struct modules *modules,
 				     .modules = modules,
 				     .frames = &batch->frames };
 
-		if (item->read.kind != ITEM_RECORD || walk.record->type != PERF_RECORD_SAMPLE)
+		if (item + 1 < batch->items.items + batch->items.count && is_sample(item + 1))
+			prefetch_sample(&item[1].read.record.sample);
+		if (!is_sample(item))
 			continue;
 		walk.kernel = finder_for(item, modules, true);
 		walk.user = finder_for(item, modules, false);

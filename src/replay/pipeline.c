@@ -94,7 +94,7 @@ struct error *pipeline_create(struct intake *intake, u32 threads, struct pipelin
 	pipeline->slot_count = slot_count;
 	for (u32 i = 0; i < threads; i++) {
 		pipeline->workers[i].pipeline = pipeline;
-		TRY(unwinder_create(&pipeline->workers[i].unwinder));
+		TRY(unwinder_create(i, threads, &pipeline->workers[i].unwinder));
 	}
 	*ret = STEAL(pipeline);
 	return NULL;

@@ -35,7 +35,9 @@ struct replay {
 	u32 packed_copy_needed;
 
 	pthread_t kernel_loader;
-	bool has_kernel_loader, has_met_kernel;
+	struct kernel *kernel; /* once a sample has fallen in it */
+	bool has_kernel_loader;
+	atomic_bool is_kernel_loaded;
 	bool has_ended;
 	u32_vec waiting_at_end;
 };
@@ -102,9 +104,12 @@ void replay_destroy(struct replay *replay)
 }
 
 /* A failure shows again at the first lookup. */
-static void *load_kernel(void *kernel)
+static void *load_kernel(void *argument)
 {
-	error_free(kernel_load(kernel));
+	struct replay *replay = argument;
+
+	error_free(kernel_load(replay->kernel));
+	atomic_store(&replay->is_kernel_loaded, true);
 	return NULL;
 }
 
@@ -113,10 +118,10 @@ static void meet_kernel(struct replay *replay, const struct module *module)
 {
 	struct error *err;
 
-	if (!module->kernel || replay->has_met_kernel || replay->options.threads == 1)
+	if (!module->kernel || replay->kernel || replay->options.threads == 1)
 		return;
-	replay->has_met_kernel = true;
-	err = thread_start(&replay->kernel_loader, "kallsyms", load_kernel, module->kernel);
+	replay->kernel = module->kernel;
+	err = thread_start(&replay->kernel_loader, "kallsyms", load_kernel, replay);
 	replay->has_kernel_loader = !err;
 	error_free(err);
 }
@@ -394,6 +399,11 @@ struct replay_totals replay_totals(const struct replay *replay)
 
 	totals.lost = MAX(totals.lost, replay->lost_by_counter);
 	return totals;
+}
+
+bool replay_is_loading_names(const struct replay *replay)
+{
+	return replay->has_kernel_loader && !atomic_load(&replay->is_kernel_loaded);
 }
 
 struct error *replay_take_damage(struct replay *replay)

@@ -16,6 +16,7 @@ void stacks_free(struct stacks *stacks)
 {
 	id_set_free(&stacks->locations);
 	id_set_free(&stacks->nodes);
+	vec_free(&stacks->by_ticket);
 	arena_free(&stacks->arena);
 }
 
@@ -33,10 +34,15 @@ struct error *stacks_locate(struct stacks *stacks, const struct frame *frame, u3
 
 struct error *stacks_push(struct stacks *stacks, u32 parent, const struct frame *frame, u32 *ret)
 {
-	u32 location;
+	u32 location, *known;
 
-	TRY(stacks_locate(stacks, frame, &location));
-	return id_tree_add(&stacks->nodes, parent, location, ret);
+	TRY(vec_extend_to(&stacks->by_ticket, frame->ticket + 1));
+	known = &stacks->by_ticket.items[frame->ticket];
+	if (!frame->ticket || !*known) {
+		TRY(stacks_locate(stacks, frame, &location));
+		*known = location + 1;
+	}
+	return id_tree_add(&stacks->nodes, parent, *known - 1, ret);
 }
 
 static struct error *add_source(struct stacks *stacks, struct location *location,

@@ -23,10 +23,14 @@ struct walk {
 	bool crossed_missing_binary;
 };
 
-struct error *unwinder_create(struct unwinder **ret)
+struct error *unwinder_create(u32 index, u32 count, struct unwinder **ret)
 {
 	*ret = calloc(1, sizeof(**ret));
-	return *ret ? NULL : error_no_memory();
+	if (!*ret)
+		return error_no_memory();
+	(*ret)->rules.next_ticket = index + 1;
+	(*ret)->rules.ticket_step = count;
+	return NULL;
 }
 
 void unwinder_destroy(struct unwinder *unwinder)
@@ -135,15 +139,18 @@ static struct error *walk_stack(struct unwinder *unwinder, struct walk *walk,
 	for (size_t depth = 0; depth < UNWIND_MAX_FRAMES && *ret == STEP_DONE; depth++) {
 		u64 addr = machine->pc - !walk->pc_is_exact;
 		const struct rule *rule;
+		struct frame *frame;
 
 		TRY(code_find(finder, addr, &range));
 		if (!range.is_mapped && depth > 0) {
 			*ret = STEP_INVALID;
 			break;
 		}
-		TRY(vec_push(frames,
-			     frame_in(&range, addr, machine->registers[machine->arch->sp])));
 		TRY(rule_find(&unwinder->rules, machine->arch, &range, addr, &rule));
+		TRY(vec_reserve(frames, 1));
+		frame = &frames->items[frames->count++];
+		*frame = frame_in(&range, addr, machine->registers[machine->arch->sp]);
+		frame->ticket = rule->ticket;
 		*ret = step(walk, rule, &range);
 	}
 	return NULL;
