@@ -4,6 +4,7 @@
 #include "base/system.h"
 #include "cli/record_sampling.h"
 #include "profile/merge.h"
+#include <errno.h>
 #include <math.h>
 #include <poll.h>
 
@@ -63,6 +64,12 @@ static struct error *start_sums(struct watch *watch, struct profile_options opti
 	return NULL;
 }
 
+/* When the replay fails the recorder does too, of a broken pipe, which says nothing. */
+static struct error *explain(struct watch *watch, struct error *err)
+{
+	return err && err->errnum == EPIPE ? error_first(live_finish(watch->live), err) : err;
+}
+
 struct error *watch_start(struct watch *watch, struct invocation *call,
 			  struct profile_options options)
 {
@@ -86,9 +93,9 @@ struct error *watch_start(struct watch *watch, struct invocation *call,
 	struct error *err;
 
 	TRY(live_create(&live, &watch->live));
-	TRY(recorder_create(&recorder, &watch->recorder));
+	TRY(explain(watch, recorder_create(&recorder, &watch->recorder)));
 	warn_if_user_only(watch->recorder, call->notes);
-	TRY(recorder_start(watch->recorder));
+	TRY(explain(watch, recorder_start(watch->recorder)));
 	TRY(start_sums(watch, options));
 	watch->renewal_ns = watch->updated_ns + settings->renewal_ns / FIRST_RENEWAL_DIVISOR;
 	err = watch->workload.pid ? workload_release(&watch->workload) : NULL;
@@ -97,16 +104,14 @@ struct error *watch_start(struct watch *watch, struct invocation *call,
 	return err;
 }
 
-/* When the replay fails the recorder does too, of a broken pipe, which says nothing. */
 static struct error *finish(struct watch *watch)
 {
 	struct recorder_totals totals;
-	struct error *err;
 
 	watch->has_ended = true;
 	recorder_hurry(watch->recorder);
-	err = recorder_finish(watch->recorder, &totals);
-	return error_first(live_finish(watch->live), err);
+	return explain(watch, recorder_finish(watch->recorder, &totals))
+		       ?: live_finish(watch->live);
 }
 
 static void take_signals(struct watch *watch)

@@ -87,7 +87,8 @@ has_ended() { ! grep -qs "^State:.[^Z]" "/proc/$1/status"; }
 }
 
 @test "the browser ends with its terminal, even under nohup" {
-	open_screen 80 24 "--ignore-signal=HUP cprof report"
+	# LeakSanitizer's check at exit stops the process, and can hang amid a hangup's signals.
+	open_screen 80 24 "--ignore-signal=HUP ASAN_OPTIONS=detect_leaks=0 cprof report"
 	sees churn
 	term kill-server
 	wait_until has_ended "$(cat pid)"
