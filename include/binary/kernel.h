@@ -29,9 +29,6 @@ MUST_CHECK struct error *kernel_create(const struct kernel_identity *identity,
 void kernel_destroy(struct kernel *kernel);
 DEFINE_DROP(kernel)
 
-/* Loads the symbols now and not at the first lookup, so that another thread can do it early. */
-MUST_CHECK struct error *kernel_load(struct kernel *kernel);
-
 MUST_CHECK struct error *kernel_symbol(struct kernel *kernel, u64 runtime_addr, struct symbol *ret);
 
 /* Needs a vmlinux with debug information. */

@@ -1,6 +1,6 @@
 /*
  * Options, parsed as perf parses them: bundles (-ag), attached values (-F99, "-F 99"), --name=value
- * and --name value, unique prefixes, --no-name for switches, and an end at the first other word.
+ * and --name value, unique prefixes, --no-name for switches, and an end at "--".
  * The tables also drive --help and shell completion.
  */
 #pragma once
@@ -46,9 +46,13 @@ struct arguments {
 	bool wants_list; /* --list-opts, for shell completion */
 };
 
-/* `groups` ends with { 0 }. The first group to hold a name or letter gets it. */
+/*
+ * `groups` ends with { 0 }. The first group to hold a name or letter gets it. Options end at the
+ * first other word if that begins a command to run; else they may follow it, and `words` is
+ * reordered.
+ */
 MUST_CHECK struct error *options_parse(const struct option_group *groups, char **words,
-				       void *settings, struct arguments *ret);
+				       bool runs_command, void *settings, struct arguments *ret);
 
 /* The `parse` of an option of perf that asks for what cprof does anyway. */
 struct error *option_accept(void *settings, const char *value);

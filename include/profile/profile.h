@@ -20,6 +20,7 @@ struct profile_options {
 	bool by_cpu;   /* rows tell CPUs apart */
 	bool timeline; /* keep a tick for each sample */
 	bool mark_cut; /* stacks that did not reach their root hang under a frame that says so */
+	bool waits_in_user_code; /* a wait ends at its last user frame, not in the scheduler */
 };
 
 struct profile_module {
@@ -106,7 +107,8 @@ struct profile_source {
 	const char *path, *host, *command; /* "" if unknown */
 	struct replay_totals totals;
 	u64 duration_ns;
-	i64 wall_offset_ns; /* added to a sample's time gives the wall clock; 0 if unknown */
+	i64 wall_offset_ns;   /* added to a sample's time gives the wall clock; 0 if unknown */
+	u64 samples_left_out; /* by the filters */
 	size_t first_tick;
 	bool is_incomplete;
 	bool is_user_only; /* the kernel was not sampled */
@@ -153,6 +155,11 @@ u32 profile_main_event(const struct profile *profile);
 
 /* Appends the ids of an event's rows. Tables and trees take any such list. */
 MUST_CHECK struct error *profile_rows_of(const struct profile *profile, u32 event, u32_vec *ret);
+
+static inline enum naming profile_naming(const struct profile *profile)
+{
+	return naming_for(profile->options.inlines, profile->options.detail >= DETAIL_LINE);
+}
 
 /* The function at a stack's leaf. */
 static inline u32 profile_leaf_function(const struct profile *profile, u32 stack)

@@ -41,6 +41,7 @@ struct sum {
 struct sums {
 	VEC(struct sum) entries;
 	struct amount total;
+	u32 keys;
 	u32_vec row_class, frame_class; /* by id: equal where the keys are */
 };
 

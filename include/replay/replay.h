@@ -58,8 +58,8 @@ const struct reader *replay_reader(const struct replay *replay);
 struct stacks *replay_stacks(struct replay *replay);
 struct replay_totals replay_totals(const struct replay *replay);
 
-/* True while another thread reads symbols that naming would wait for. */
-bool replay_is_loading_names(const struct replay *replay);
+/* As asked for, or as chosen. */
+u32 replay_threads(const struct replay *replay);
 
 /* After the end: why the recording could be read only in part, or NULL. The caller owns it. */
 MUST_CHECK struct error *replay_take_damage(struct replay *replay);

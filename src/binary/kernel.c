@@ -329,16 +329,6 @@ static struct error *find_source(struct kernel *kernel, u64 addr, struct source_
 	return debug_info_find(kernel->debug_info, addr - kernel->vmlinux_shift, true, ret);
 }
 
-struct error *kernel_load(struct kernel *kernel)
-{
-	struct error *err;
-
-	pthread_mutex_lock(&kernel->lock);
-	err = load_symbols(kernel);
-	pthread_mutex_unlock(&kernel->lock);
-	return err;
-}
-
 struct error *kernel_symbol(struct kernel *kernel, u64 runtime_addr, struct symbol *ret)
 {
 	struct error *err;

@@ -68,7 +68,7 @@ void commands_describe(struct sink *out)
 		"A sampling profiler with perf's files and flags, and whole stacks by default.\n\n"
 		"Commands:\n");
 	for (size_t i = 0; i < ARRAY_COUNT(commands); i++)
-			sink_printf(out, "  %-14s%s\n", commands[i]->name, commands[i]->summary);
+		sink_printf(out, "  %-14s%s\n", commands[i]->name, commands[i]->summary);
 	sink_string(out, "\nExamples:\n"
 			 "  cprof record -- ./app       sample a program into perf.data\n"
 			 "  cprof report                see where its time went\n"
@@ -79,7 +79,7 @@ void commands_describe(struct sink *out)
 void commands_list(struct sink *out)
 {
 	for (size_t i = 0; i < ARRAY_COUNT(commands); i++)
-			sink_printf(out, "%s\n", commands[i]->name);
+		sink_printf(out, "%s\n", commands[i]->name);
 }
 
 static void describe(const struct command *command, struct sink *out)
@@ -89,12 +89,18 @@ static void describe(const struct command *command, struct sink *out)
 	sink_printf(out, "\nExamples:\n%s", command->examples);
 }
 
+static bool runs_command(const struct command *command)
+{
+	return command == &record_command || command == &stat_command || command == &top_command;
+}
+
 struct error *command_parse(struct invocation *call, void *settings, struct arguments *rest)
 {
 	const struct command *command = call->command;
 	struct arguments arguments;
 
-	TRY(options_parse(command->groups, call->words, settings, &arguments));
+	TRY(options_parse(command->groups, call->words, runs_command(command), settings,
+			  &arguments));
 	if (arguments.wants_help || arguments.wants_list) {
 		if (arguments.wants_help)
 			describe(command, call->out);

@@ -99,12 +99,8 @@ struct error *input_find(const struct invocation *call, struct input_settings *i
 	SCOPED(vec_free) string_vec given = input->paths;
 
 	input->paths = (string_vec){ 0 };
-	for (int i = 0; more && i < more->count; i++) {
-		if (more->words[i][0] == '-' && more->words[i][1])
-			return error_usage("%s stands after a file's name; options come first",
-					   more->words[i]);
+	for (int i = 0; more && i < more->count; i++)
 		TRY(vec_push(&given, more->words[i]));
-	}
 	if (!given.count)
 		TRY(vec_push(&given, default_path(call)));
 	vec_for_each(path, &given)

@@ -177,24 +177,36 @@ static struct error *parse_letters(struct parser *parser, const char *letters)
 	return NULL;
 }
 
-struct error *options_parse(const struct option_group *groups, char **words, void *settings,
-			    struct arguments *ret)
+static bool is_option(const char *word)
+{
+	return word[0] == '-' && word[1];
+}
+
+struct error *options_parse(const struct option_group *groups, char **words, bool runs_command,
+			    void *settings, struct arguments *ret)
 {
 	struct parser parser = { .groups = groups, .next = words, .settings = settings };
 
-	*ret = (struct arguments){ 0 };
-	while (*parser.next && (*parser.next)[0] == '-' && (*parser.next)[1]) {
-		const char *word = *parser.next++;
+	*ret = (struct arguments){ .words = words };
+	while (*parser.next && (is_option(*parser.next) || !runs_command)) {
+		char *word = *parser.next++;
 
 		ret->wants_help = strcmp(word, "--help") == 0 || strcmp(word, "-h") == 0;
 		ret->wants_list = strcmp(word, "--list-opts") == 0;
 		if (ret->wants_help || ret->wants_list || strcmp(word, "--") == 0)
 			break;
-		TRY(word[1] == '-' ? parse_long(&parser, word) : parse_letters(&parser, word + 1));
+		if (is_option(word))
+			TRY(word[1] == '-' ? parse_long(&parser, word)
+					   : parse_letters(&parser, word + 1));
+		else
+			words[ret->count++] = word;
 	}
-	ret->words = parser.next;
-	while (ret->words[ret->count])
-		ret->count++;
+	/* A recording stores its command line, so that one must stay as it was typed. */
+	if (runs_command)
+		ret->words = parser.next;
+	while (*parser.next)
+		ret->words[ret->count++] = *parser.next++;
+	ret->words[ret->count] = NULL;
 	return NULL;
 }
 

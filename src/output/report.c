@@ -8,6 +8,7 @@
 #define COLUMN_GAP "  "
 #define NUMBER_COLUMNS_MAX 4
 #define LEAST_LAST_WIDTH 30
+#define MUCH_INLINED_PERCENT 25
 
 #define RED "\033[31m"
 #define GREEN "\033[32m"
@@ -261,6 +262,27 @@ static void write_cut_off(const struct section *section, struct sink *out)
 		    text_count(section->cut_off).text, percent_of(weight, section->whole));
 }
 
+static void write_inline_hint(const struct section *section, struct sink *out)
+{
+	const struct profile *profile = section->profile;
+	u64 inlined = 0;
+
+	if (!section->options.max_rows || section->options.quiet ||
+	    !(section->sums.keys & KEY_BIT(KEY_SYMBOL)))
+		return;
+	vec_for_each(entry, &section->sums.entries) {
+		u32 function = profile->frames.items[entry->frame].function;
+
+		if (profile->functions.items[function].flags & FUNCTION_INLINED)
+			inlined += entry->self.weight;
+	}
+	if (percent_of(inlined, section->whole) >= MUCH_INLINED_PERCENT)
+		sink_printf(out,
+			    "# %.0f%% is in inlined code; --no-inline credits it to the functions "
+			    "that hold it\n",
+			    percent_of(inlined, section->whole));
+}
+
 static struct error *write_table(const struct section *section, struct sink *out)
 {
 	SCOPED(table_writer_free) struct table_writer writer = { .section = section, .out = out };
@@ -275,6 +297,7 @@ static struct error *write_table(const struct section *section, struct sink *out
 			TRY(section_write_graph(section, &section->sums.entries.items[i], out));
 	}
 	write_cut_off(section, out);
+	write_inline_hint(section, out);
 	return sink_flush(&writer.cell);
 }
 
@@ -298,6 +321,26 @@ static struct error *write_head(const struct profile *profile, u32 event, bool c
 	return NULL;
 }
 
+static void explain_emptiness(const struct profile *profile, struct sink *out)
+{
+	const struct replay_totals *totals = NULL;
+
+	vec_for_each(source, &profile->sources) {
+		if (source->samples_left_out)
+			totals = &source->totals;
+	}
+	if (!totals) {
+		sink_string(out, "# No samples. Record for longer, or raise the rate with -F.\n");
+		return;
+	}
+	sink_printf(out,
+		    "# No sample passed the filters. Names must be whole, as --sort comm,dso shows "
+		    "them,\n"
+		    "# and --time takes shares (10%%-20%%) or the recording's times (%.6f,%.6f).\n",
+		    (double)totals->first_ns / NS_PER_SECOND,
+		    (double)totals->last_ns / NS_PER_SECOND);
+}
+
 static struct error *write_section(const struct profile *profile,
 				   const struct report_options *options, u32 event,
 				   struct sink *out)
@@ -308,10 +351,7 @@ static struct error *write_section(const struct profile *profile,
 		TRY(write_head(profile, event, options->colour, out));
 	if (!profile->events.items[event].samples) {
 		if (!options->quiet)
-			sink_string(out, profile->events.items[event].weight_with_hidden
-						 ? "# No sample passed the filters.\n"
-						 : "# No samples. Record for longer, or raise the "
-						   "rate with -F.\n");
+			explain_emptiness(profile, out);
 		return NULL;
 	}
 	TRY(section_build(&section, profile, options, event));

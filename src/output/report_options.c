@@ -122,7 +122,8 @@ struct error *report_parse_graph(struct report_options *options, const char *tex
 
 struct profile_options report_profile_options(const struct report_options *options)
 {
-	struct profile_options wanted = { 0 };
+	/* In a short table, every wait would otherwise be one row: the scheduler. */
+	struct profile_options wanted = { .waits_in_user_code = options->max_rows };
 
 	for (size_t i = 0; i < options->key_count; i++) {
 		wanted.by_cpu |= options->keys[i] == KEY_CPU;

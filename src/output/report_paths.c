@@ -117,6 +117,9 @@ static struct error *write_function(const struct section *section, const struct 
 	find_paths(&finder, leaf, 0, 0);
 	sink_printf(out, "%9.2f%%  ", percent_of(entry->self.weight, section->whole));
 	write_function_name(section->profile, finder.nodes[leaf].function, USUAL_WIDTH, out);
+	if (section->sums.keys & KEY_BIT(KEY_STATE))
+		sink_printf(out, " (%s)",
+			    cpu_state_name(section->profile->rows.items[entry->row].state));
 	sink_char(out, '\n');
 	for (size_t i = 0; i < PATHS_MAX && finder.best[i].weight; i++)
 		TRY(write_path(&finder, finder.best[i], out));
@@ -126,10 +129,8 @@ static struct error *write_function(const struct section *section, const struct 
 struct error *section_write_main_paths(const struct section *section, struct sink *out)
 {
 	size_t written = 0;
-	bool by_symbol = false;
+	bool by_symbol = section->sums.keys & KEY_BIT(KEY_SYMBOL);
 
-	for (size_t i = 0; i < section->options.key_count; i++)
-		by_symbol |= section->options.keys[i] == KEY_SYMBOL;
 	for (size_t i = 0; by_symbol && i < section->shown && written < FUNCTIONS_MAX; i++) {
 		const struct sum *entry = &section->sums.entries.items[i];
 

@@ -1,12 +1,13 @@
 #include "profile/feed.h"
 
 #include "profile/translate.h"
+#include "replay/preload.h"
 #include "replay/waits.h"
 
 /* Naming in small portions overlaps with the unwinding on other threads. */
 #define ROWS_PER_FLUSH 256
 
-/* While the kernel's symbols are still being read, naming would only wait for them. */
+/* While a module's names are still being read, naming would only wait for them. */
 #define ROWS_MAX_PENDING 65536
 
 /* Stacks of addresses keep growing long after stacks of names have stopped. */
@@ -22,6 +23,7 @@ struct feed {
 	struct profile *profile;
 	struct replay *replay;
 	struct sieve *sieve;
+	struct preloader *preloader; /* NULL on one thread */
 	struct translator translator;
 	size_t source;
 
@@ -102,6 +104,8 @@ struct error *feed_create(struct profile *profile, struct replay *replay,
 	feed->translator = (struct translator){ .profile = profile,
 						.stacks = replay_stacks(replay),
 						.sieve = feed->sieve };
+	if (replay_threads(replay) > 1)
+		TRY(preloader_create(profile_naming(profile), &feed->preloader));
 	TRY(add_source(feed, path));
 	TRY(add_events(feed));
 	*ret = STEAL(feed);
@@ -112,6 +116,7 @@ void feed_destroy(struct feed *feed)
 {
 	if (!feed)
 		return;
+	preloader_destroy(feed->preloader);
 	translator_free(&feed->translator);
 	sieve_destroy(feed->sieve);
 	vec_free(&feed->events);
@@ -148,6 +153,17 @@ static void count_cut(struct profile_event *event, u32 copy_needed)
 	event->cut_by_need[copy_needed == UNKNOWN_DEPTH ? COPY_CLASSES : class]++;
 }
 
+/* The stack without its kernel frames, unless it has no others. */
+static u32 user_part(const struct stacks *stacks, u32 stack)
+{
+	for (u32 at = stack; at != EMPTY_STACK; at = stacks->nodes.items[at].parent) {
+		if (!module_is_kernel(
+			    stacks->locations.items[stacks->nodes.items[at].location].module->kind))
+			return at;
+	}
+	return stack;
+}
+
 static struct error *gather(struct feed *feed, const struct sample *sample, u32 event)
 {
 	struct profile *profile = feed->profile;
@@ -159,6 +175,8 @@ static struct error *gather(struct feed *feed, const struct sample *sample, u32 
 	struct profile_row *sum;
 	u32 id;
 
+	if (sample->state != STATE_RUNNING && profile->options.waits_in_user_code)
+		row.stack = user_part(replay_stacks(feed->replay), row.stack);
 	TRY(find_thread(feed, sample, &row.thread));
 	TRY(id_set_add_keyed(&feed->pending, &row, offsetof(struct profile_row, samples), &id));
 	sum = &feed->pending.items[id];
@@ -213,6 +231,10 @@ struct error *feed_add(struct feed *feed, const struct sample *sample)
 	u32 event;
 
 	TRY(sieve_judge(feed->sieve, &fitted, &verdict));
+	if (feed->preloader)
+		TRY(preloader_follow(feed->preloader, replay_stacks(feed->replay),
+				     verdict == VERDICT_KEEP));
+	feed->profile->sources.items[feed->source].samples_left_out += verdict != VERDICT_KEEP;
 	if (verdict == VERDICT_DROP)
 		return NULL;
 	TRY(find_event(feed, sample->event, &event));
@@ -223,8 +245,9 @@ struct error *feed_add(struct feed *feed, const struct sample *sample)
 		return NULL;
 	}
 	TRY(gather(feed, &fitted, event));
-	if (feed->pending.count <
-	    (replay_is_loading_names(feed->replay) ? ROWS_MAX_PENDING : ROWS_PER_FLUSH))
+	if (feed->pending.count < (feed->preloader && preloader_is_busy(feed->preloader)
+					   ? ROWS_MAX_PENDING
+					   : ROWS_PER_FLUSH))
 		return NULL;
 	return make_room(feed);
 }

@@ -118,6 +118,7 @@ struct error *sums_build(struct sums *sums, const struct profile *profile, const
 
 	if (!states)
 		return error_no_memory();
+	sums->keys = keys;
 	TRY(classify(sums, profile, rows, keys));
 	/* With one class of rows at a time, an array finds each frame's entry. */
 	vec_for_each(row, rows)

@@ -118,8 +118,7 @@ static struct error *translate_location(struct translator *translator, u32 id, u
 	if (!translator->list_of.items[id]) {
 		u32 list = translator->lists.count;
 
-		TRY(stacks_name(translator->stacks, id,
-				naming_for(options->inlines, options->detail >= DETAIL_LINE),
+		TRY(stacks_name(translator->stacks, id, profile_naming(translator->profile),
 				&location));
 		TRY(translate_module(translator, location->module, &module));
 		TRY(vec_push(&translator->lists, 0));

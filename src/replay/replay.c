@@ -34,10 +34,6 @@ struct replay {
 	enum stack_end packed_end;
 	u32 packed_copy_needed;
 
-	pthread_t kernel_loader;
-	struct kernel *kernel; /* once a sample has fallen in it */
-	bool has_kernel_loader;
-	atomic_bool is_kernel_loaded;
 	bool has_ended;
 	u32_vec waiting_at_end;
 };
@@ -90,8 +86,6 @@ void replay_destroy(struct replay *replay)
 	if (!replay)
 		return;
 	pipeline_destroy(replay->pipeline);
-	if (replay->has_kernel_loader)
-		pthread_join(replay->kernel_loader, NULL);
 	vec_free(&replay->waiting_at_end);
 	name_reader_free(&replay->names);
 	history_free(&replay->history);
@@ -101,29 +95,6 @@ void replay_destroy(struct replay *replay)
 	modules_free(&replay->modules);
 	reader_destroy(replay->intake.reader);
 	free(replay);
-}
-
-/* A failure shows again at the first lookup. */
-static void *load_kernel(void *argument)
-{
-	struct replay *replay = argument;
-
-	error_free(kernel_load(replay->kernel));
-	atomic_store(&replay->is_kernel_loaded, true);
-	return NULL;
-}
-
-/* The kernel's symbols take as long to read as a whole recording, so they are begun early. */
-static void meet_kernel(struct replay *replay, const struct module *module)
-{
-	struct error *err;
-
-	if (!module->kernel || replay->kernel || replay->options.threads == 1)
-		return;
-	replay->kernel = module->kernel;
-	err = thread_start(&replay->kernel_loader, "kallsyms", load_kernel, replay);
-	replay->has_kernel_loader = !err;
-	error_free(err);
 }
 
 static void resolve_packed(const struct replay *replay, const struct batch_item *item,
@@ -153,8 +124,6 @@ static struct error *take_sample(struct replay *replay, struct replay_step *step
 	sample->end = item->end;
 	if (replay->info->flags & RECORDING_PACKED)
 		resolve_packed(replay, item, frames, sample);
-	if (item->kernel_frames)
-		meet_kernel(replay, frames->owner);
 	TRY(history_add_stack(&replay->history, item, frames, sample));
 	step->kind = REPLAY_SAMPLE;
 	if (!replay->shows_waits)
@@ -401,9 +370,9 @@ struct replay_totals replay_totals(const struct replay *replay)
 	return totals;
 }
 
-bool replay_is_loading_names(const struct replay *replay)
+u32 replay_threads(const struct replay *replay)
 {
-	return replay->has_kernel_loader && !atomic_load(&replay->is_kernel_loaded);
+	return replay->options.threads;
 }
 
 struct error *replay_take_damage(struct replay *replay)

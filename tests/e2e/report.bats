@@ -85,7 +85,7 @@ samples() { cprof report --json "$@" | jq '.events[0].samples'; }
 	[ "$(samples --symbols burn)" = "$(stacks --symbols burn | wc -l)" ]
 	[ "$(samples --dsos shapes)" = "$(cprof script -G -F ip,dso | grep -c '/shapes)')" ]
 	[ "$(samples -C 0)" = "$(cprof script -F cpu | grep -c 000 || true)" ]
-	[ "$(samples --pid 1)" = 0 ]
+	contains "$(cprof report --time 0.1,0.2)" "No sample passed the filters"
 	[ $(($(samples --time 0%-30%) + $(samples --time 30%-100%))) = "$all" ]
 	tenth=$(cprof script --ns -F time | sed -n '10s/[ :]//gp')
 	[ "$(samples --time ",$tenth")" = 10 ]
@@ -120,6 +120,13 @@ samples() { cprof report --json "$@" | jq '.events[0].samples'; }
 	[[ $(cprof report) =~ \[\.\]\ nested\+0x[0-9a-f]+ ]]
 	rm nested
 	contains "$(cprof report)" "missing or another build: $PWD/nested"
+}
+
+@test "the short table credits a wait to the user code that waits" {
+	need_root
+	build naps
+	cprof record -q --wall -- ./naps
+	[[ $(cprof report) =~ %\ +blocked\ +naps\ +libc[^$'\n']*nanosleep.*\(blocked\).*\<-\ nap\  ]]
 }
 
 @test "--header-only and --stats" {
@@ -168,6 +175,7 @@ samples() { cprof report --json "$@" | jq '.events[0].samples'; }
 	cprof report -n --sort dso -g none --no-children >plain.txt
 	cprof report -ns dso -gnone --no-child --input=perf.data | cmp - plain.txt
 	cprof report --show-nr --sort=dso --call-graph none --no-children -fiperf.data | cmp - plain.txt
+	cprof report -n perf.data -s dso -g none --no-children | cmp - plain.txt
 }
 
 @test "under the name perf, the defaults are perf's" {

@@ -1,0 +1,118 @@
+#include "replay/preload.h"
+
+#include "base/system.h"
+
+struct job {
+	const struct module *module;
+	u64 offset;
+};
+
+struct preloader {
+	enum naming naming;
+	size_t locations_seen;
+	VEC(bool) is_queued; /* by module */
+	pthread_t thread;
+	bool has_thread;
+
+	pthread_mutex_t lock; /* guards `jobs` and `should_stop` */
+	pthread_cond_t changed;
+	VEC(struct job) jobs;
+	bool should_stop;
+	atomic_size_t jobs_done;
+};
+
+/* A failure shows again when the name is really needed. */
+static void look_up(const struct job *job, enum naming naming)
+{
+	struct source_stack source;
+	struct symbol symbol;
+
+	error_free(module_symbol(job->module, job->offset, 0, &symbol));
+	if (naming > NAMING_SYMBOL)
+		error_free(module_source(job->module, job->offset, 0, naming, &source));
+}
+
+static void *work(void *argument)
+{
+	struct preloader *preloader = argument;
+
+	pthread_mutex_lock(&preloader->lock);
+	while (!preloader->should_stop) {
+		struct job job;
+
+		if (preloader->jobs_done == preloader->jobs.count) {
+			pthread_cond_wait(&preloader->changed, &preloader->lock);
+			continue;
+		}
+		job = preloader->jobs.items[preloader->jobs_done];
+		pthread_mutex_unlock(&preloader->lock);
+		look_up(&job, preloader->naming);
+		pthread_mutex_lock(&preloader->lock);
+		preloader->jobs_done++;
+	}
+	pthread_mutex_unlock(&preloader->lock);
+	return NULL;
+}
+
+struct error *preloader_create(enum naming naming, struct preloader **ret)
+{
+	struct error *err;
+
+	*ret = calloc(1, sizeof(**ret));
+	if (!*ret)
+		return error_no_memory();
+	(*ret)->naming = naming;
+	/* Without the thread, names are simply read when they are needed. */
+	err = thread_start(&(*ret)->thread, "names", work, *ret);
+	(*ret)->has_thread = !err;
+	error_free(err);
+	return NULL;
+}
+
+void preloader_destroy(struct preloader *preloader)
+{
+	if (!preloader)
+		return;
+	pthread_mutex_lock(&preloader->lock);
+	preloader->should_stop = true;
+	pthread_cond_signal(&preloader->changed);
+	pthread_mutex_unlock(&preloader->lock);
+	if (preloader->has_thread)
+		pthread_join(preloader->thread, NULL);
+	vec_free(&preloader->jobs);
+	vec_free(&preloader->is_queued);
+	free(preloader);
+}
+
+static struct error *queue(struct preloader *preloader, const struct location *location)
+{
+	const struct module *module = location->module;
+	struct error *err;
+
+	if (!module->object && !module->kernel)
+		return NULL;
+	TRY(vec_extend_to(&preloader->is_queued, module->id + 1));
+	if (preloader->is_queued.items[module->id])
+		return NULL;
+	preloader->is_queued.items[module->id] = true;
+	pthread_mutex_lock(&preloader->lock);
+	err = vec_push(&preloader->jobs, (struct job){ module, location->offset });
+	pthread_cond_signal(&preloader->changed);
+	pthread_mutex_unlock(&preloader->lock);
+	return err;
+}
+
+struct error *preloader_follow(struct preloader *preloader, const struct stacks *stacks,
+			       bool wanted)
+{
+	for (; preloader->locations_seen < stacks->locations.count; preloader->locations_seen++) {
+		if (wanted && preloader->has_thread)
+			TRY(queue(preloader, &stacks->locations.items[preloader->locations_seen]));
+	}
+	return NULL;
+}
+
+bool preloader_is_busy(const struct preloader *preloader)
+{
+	return preloader->jobs_done < preloader->jobs.count;
+}
