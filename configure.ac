@@ -61,7 +61,8 @@ AC_DEFUN([CPROF_WANT], [
 ])
 
 AC_SEARCH_LIBS([pthread_create], [pthread])
-AC_SEARCH_LIBS([sqrt], [m])
+# Not probed: the probe clashes with the builtin, and fails when CFLAGS has -Werror.
+LIBS="-lm $LIBS"
 AC_SEARCH_LIBS([dlopen], [dl])
 CPROF_NEED([zlib.h], [z], [inflate], [zlib1g-dev], [zlib-devel])
 CPROF_NEED([lzma.h], [lzma], [lzma_code], [liblzma-dev], [xz-devel])
