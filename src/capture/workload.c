@@ -118,7 +118,8 @@ void workload_pass_stop(struct workload *workload, int number)
 {
 	if (!workload->pid || workload->was_told_to_stop || workload_has_ended(workload))
 		return;
-	if (signals_stop_reached_group(workload->signals))
+	/* Commands such as timeout and setsid leave the group. */
+	if (signals_stop_reached_group(workload->signals) && getpgid(workload->pid) == getpgrp())
 		return;
 	/* A command in the background inherited SIGINT as ignored, and would not stop for it. */
 	if (sigismember(&workload->signals->inherited_ignored, number))
