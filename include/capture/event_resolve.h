@@ -11,6 +11,10 @@ struct event_resolver {
 	const struct pmu *only_core; /* on hybrid CPUs, the kind to take generic events from */
 	bool did_split;		     /* an event became one for each kind of core */
 
+	u32 position;		       /* of the text at hand */
+	u32 group_position;	       /* of the first member of a group that is being split */
+	const struct pmu *latest_core; /* only_core at the previous text */
+
 	pmu_vec pmus; /* read on first use */
 	bool has_pmus;
 };

@@ -48,7 +48,8 @@ enum event_given {
 struct event {
 	char *name; /* as typed; globs and hybrid CPUs give one name per event */
 	struct perf_event_attr attr;
-	u32 given; /* enum event_given */
+	u32 given;    /* enum event_given */
+	u32 position; /* of its text in the list, from 1; the events of one text share it */
 
 	/* A group's events are adjacent, leader first. A lone event leads itself. */
 	u32 leader;	/* an index into the list */

@@ -1,14 +1,20 @@
 /* What to watch: the options -p, -t, -u, -a, -C and -G, resolved to CPUs, threads and cgroups. */
 #pragma once
 
+#include "base/notes.h"
 #include "base/table.h"
 #include "base/vec.h"
+#include "capture/events.h"
 #include <sys/types.h>
 
 /* The options as typed. All zeros means the command that cprof starts. */
 struct target_spec {
 	const char *pids, *tids, *user, *cpus, *cgroups;
 	bool all_cpus;
+
+	/* From target_spec_settle: the first `typed_count` of `events` are the user's own. */
+	const struct event_list *events;
+	size_t typed_count;
 };
 
 enum target_kind {
@@ -33,6 +39,7 @@ struct target {
 	bool has_cpu_list; /* -C; with -p, -t or -u it limits where threads are watched */
 	VEC(struct target_thread) threads; /* only ever appended to */
 	VEC(struct target_cgroup) cgroups;
+	u32_vec partners; /* the cgroup of each typed event, if the two lists pair up */
 
 	u32_vec pids; /* -p */
 	bool has_user;
@@ -41,6 +48,13 @@ struct target {
 };
 
 bool target_spec_is_empty(const struct target_spec *spec);
+
+/*
+ * To be called once the options are read, before cprof adds events of its own. `events` must
+ * outlive the spec. With `as_perf`, -a gives way to -p, -t and -u with a warning.
+ */
+void target_spec_settle(struct target_spec *spec, const struct event_list *events, bool as_perf,
+			struct notes *notes);
 
 /* A process, thread, user, CPU or cgroup that does not exist is an error. */
 MUST_CHECK struct error *target_resolve(const struct target_spec *spec, struct target *target);
@@ -55,7 +69,8 @@ bool target_has_ended(const struct target *target);
 
 /*
  * Whether to open event number `event` of `event_count` in cgroup number `cgroup`. As in perf,
- * lists of equal length pair up. Otherwise every event is opened in every cgroup.
+ * typed lists of equal length pair up. Otherwise, or if cprof has added events, every event is
+ * opened in every cgroup.
  */
 bool target_pairs(const struct target *target, size_t cgroup, size_t event, size_t event_count);
 

@@ -14,6 +14,7 @@
 
 /* Named here so that older headers will do. */
 #define FORMAT_LOST (UINT64_C(1) << 4)
+#define SAMPLE_CGROUP (UINT64_C(1) << 21)
 #define SAMPLE_PAGE_SIZES (UINT64_C(3) << 22)
 
 /* One event on its way through the fallbacks. */
@@ -82,6 +83,7 @@ static void drop_novelties(struct attempt *attempt)
 {
 	DROP_IF_UNKNOWN(attempt, read_format, FORMAT_LOST);
 	DROP_IF_UNKNOWN(attempt, sample_type, SAMPLE_PAGE_SIZES);
+	DROP_IF_UNKNOWN(attempt, sample_type, SAMPLE_CGROUP);
 	DROP_IF_UNKNOWN(attempt, build_id, 1);
 	DROP_IF_UNKNOWN(attempt, text_poke, 1);
 	DROP_IF_UNKNOWN(attempt, cgroup, 1);
@@ -128,8 +130,23 @@ static bool relax_privilege(struct attempt *attempt)
 	return false;
 }
 
+/*
+ * Before Linux 6.6, Arm's PMUs refuse a generic event that names one of them. The CPU then picks
+ * the PMU. A counter that follows a task has no CPU, and would count the wrong kind of core.
+ */
+static bool drop_pmu_type(struct perf_event_attr *attr, struct event_place place)
+{
+	bool is_generic = attr->type == PERF_TYPE_HARDWARE || attr->type == PERF_TYPE_HW_CACHE;
+
+	if (!is_generic || !(attr->config >> EVENT_PMU_SHIFT) ||
+	    (place.cpu < 0 && !attr->sample_period))
+		return false;
+	attr->config &= (UINT64_C(1) << EVENT_PMU_SHIFT) - 1;
+	return true;
+}
+
 /* Whether something has changed that makes another try worthwhile. */
-static bool relax(struct attempt *attempt, int errnum)
+static bool relax(struct attempt *attempt, struct event_place place, int errnum)
 {
 	if (errnum == EMFILE)
 		return descriptor_limit_raise();
@@ -137,6 +154,8 @@ static bool relax(struct attempt *attempt, int errnum)
 		return false;
 	if (errnum == EACCES || errnum == EPERM)
 		return relax_privilege(attempt);
+	if (errnum == ENOENT && attempt->event->cpus.count && drop_pmu_type(&attempt->attr, place))
+		return true;
 	/* AMD's PMU gives ENOENT for a precise level that it lacks. */
 	return (errnum == EINVAL || errnum == EOPNOTSUPP || errnum == ENOENT) &&
 	       relax_settings(attempt, errnum);
@@ -220,7 +239,7 @@ struct error *event_open(struct event_opener *opener, struct event *event, struc
 
 		if (has_vanished(place, errnum))
 			return NULL;
-		if (errnum != EINTR && !relax(&attempt, errnum))
+		if (errnum != EINTR && !relax(&attempt, place, errnum))
 			return explain(&attempt, place, errnum);
 	}
 	TRY(apply_filter(event, fd));

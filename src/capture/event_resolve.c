@@ -41,6 +41,7 @@ static PRINTF_LIKE(3, 4) struct error *add(struct event_resolver *resolver,
 	va_start(arguments, format);
 	vsnprintf(name, sizeof(name), format, arguments);
 	va_end(arguments);
+	event.position = resolver->position;
 	event.attr.size = sizeof(event.attr);
 	event.attr.exclude_guest = 1;
 	TRY(vec_push(list, event));
@@ -354,6 +355,17 @@ static struct error *check_modifiers(const struct spelling *spelling)
 	return event_apply_modifiers(&scratch, colon + 1);
 }
 
+/* A group is read again for each kind of core, and its members keep their positions. */
+static void advance_position(struct event_resolver *resolver)
+{
+	resolver->position = resolver->list->count ? newest(resolver)->position + 1 : 1;
+	if (!resolver->latest_core)
+		resolver->group_position = resolver->position;
+	else if (resolver->only_core && resolver->only_core != resolver->latest_core)
+		resolver->position = resolver->group_position;
+	resolver->latest_core = resolver->only_core;
+}
+
 struct error *event_resolve(struct event_resolver *resolver, const char *text)
 {
 	struct event_list *list = resolver->list;
@@ -361,6 +373,7 @@ struct error *event_resolve(struct event_resolver *resolver, const char *text)
 	struct error *no_tracefs = NULL, *err;
 	size_t before = list->count;
 
+	advance_position(resolver);
 	snprintf(spelling.buffer, sizeof(spelling.buffer), "%s", text);
 	if (starts_with(text, "mem:") && !resolver->pfm_only)
 		return in_event(add_breakpoint(resolver, &spelling), text);

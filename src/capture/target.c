@@ -61,6 +61,17 @@ bool target_spec_is_empty(const struct target_spec *spec)
 	       !spec->all_cpus;
 }
 
+void target_spec_settle(struct target_spec *spec, const struct event_list *events, bool as_perf,
+			struct notes *notes)
+{
+	spec->events = events;
+	spec->typed_count = events->count;
+	if (as_perf && spec->all_cpus && (spec->pids || spec->tids || spec->user)) {
+		notes_warn(notes, "%s overrides -a", spec->pids ? "-p" : spec->tids ? "-t" : "-u");
+		spec->all_cpus = false;
+	}
+}
+
 struct error *cpus_online(u32_vec *ret)
 {
 	char list[4 * KIB];
@@ -234,6 +245,16 @@ static struct error *resolve_cgroups(struct target *target, const char *list)
 	return NULL;
 }
 
+static struct error *find_partners(const struct target_spec *spec, struct target *target)
+{
+	if (!spec->typed_count ||
+	    spec->events->items[spec->typed_count - 1].position != target->cgroups.count)
+		return NULL;
+	for (size_t i = 0; i < spec->typed_count; i++)
+		TRY(vec_push(&target->partners, spec->events->items[i].position - 1));
+	return NULL;
+}
+
 static struct error *resolve_threads(const struct target_spec *spec, struct target *target)
 {
 	if (spec->all_cpus || spec->cgroups)
@@ -259,7 +280,10 @@ struct error *target_resolve(const struct target_spec *spec, struct target *targ
 	if (spec->pids || spec->tids || spec->user)
 		return resolve_threads(spec, target);
 	target->kind = target_spec_is_empty(spec) ? TARGET_COMMAND : TARGET_CPUS;
-	return spec->cgroups ? resolve_cgroups(target, spec->cgroups) : NULL;
+	if (!spec->cgroups)
+		return NULL;
+	TRY(resolve_cgroups(target, spec->cgroups));
+	return find_partners(spec, target);
 }
 
 bool target_has_ended(const struct target *target)
@@ -282,8 +306,8 @@ bool target_pairs(const struct target *target, size_t cgroup, size_t event, size
 {
 	const struct target_cgroup *cgroups = target->cgroups.items;
 
-	if (target->cgroups.count == event_count)
-		return cgroup == event;
+	if (target->partners.count == event_count)
+		return cgroup == target->partners.items[event];
 	/* A cgroup that is named twice must not count twice. */
 	for (size_t earlier = 0; earlier < cgroup; earlier++)
 		if (strcmp(cgroups[earlier].name, cgroups[cgroup].name) == 0)
@@ -298,6 +322,7 @@ void target_free(struct target *target)
 		fd_drop(&cgroup->fd);
 	}
 	vec_free(&target->cgroups);
+	vec_free(&target->partners);
 	vec_free(&target->cpus);
 	vec_free(&target->threads);
 	vec_free(&target->pids);

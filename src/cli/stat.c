@@ -283,6 +283,7 @@ static struct error *run(struct invocation *call)
 
 	TRY(refuse_subcommand(call->words[0]));
 	TRY(command_parse(call, settings, &rest));
+	target_spec_settle(&settings->target, &settings->events, call->as_perf, call->notes);
 	TRY(stat_settings_check(settings, rest.count > 0));
 	if (!rest.count && target_spec_is_empty(&settings->target))
 		settings->target.all_cpus = true;

@@ -163,6 +163,7 @@ static struct error *run(struct invocation *call)
 	struct arguments command;
 
 	TRY(command_parse(call, &settings, &command));
+	target_spec_settle(&settings.target, &settings.sampling.events, call->as_perf, call->notes);
 	top_settings_settle(&settings, command.count);
 	if (settings.tui && wants_print(&settings))
 		return error_usage("--tui does not go with --stdio, --entries or --percent-limit");

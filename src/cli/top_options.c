@@ -138,6 +138,8 @@ static const struct option_spec options[] = {
 	  .help = "The key a shows the selected function's lines" },
 	{ OPTION_ABSENT, 'b', "branch-any", .help = "cprof record -b records branches" },
 	{ OPTION_ABSENT, 'j', "branch-filter", .help = "cprof record -j records branches" },
+	{ OPTION_ABSENT, 0, "duration",
+	  .help = "--iterations N stops after N refreshes, which -d spaces" },
 	{ OPTION_ABSENT, 0, "overwrite", .help = "-z shows only the last interval" },
 	{ OPTION_ABSENT, 'v', "verbose", .help = "The key i shows what is sampled" },
 	{ 0 },

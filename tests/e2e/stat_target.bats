@@ -81,6 +81,23 @@ finish() {
 	finish "INT TERM"
 }
 
+@test "a stop for the whole group is passed on to a command that has left it" {
+	start env --default-signal setsid cprof stat -o counts -e faults \
+		setsid "$BATS_FILE_TMPDIR/stop_counter" >stops
+	parent=$!
+	wait_until test -e ready
+	kill -INT -- -$!
+	wait_until test -s stops
+	finish INT
+}
+
+@test "under the name perf, -p overrides -a" {
+	ln -s "$CPROF" perf
+	run -0 ./perf stat -a -p $$ -e faults true
+	contains "$output" "-p overrides -a"
+	contains "$output" "process id '$$'"
+}
+
 @test "Ctrl-C on the terminal reaches the command once" {
 	need script
 	mkfifo keys

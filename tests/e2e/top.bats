@@ -134,3 +134,8 @@ is_quiet() { [ "$(tail -n 1 "$1")" = "# No samples" ]; }
 	keys C-c
 	ends_tidily 0
 }
+
+@test "--duration names --iterations" {
+	run ! cprof top --duration 1
+	contains "$output" "--iterations"
+}

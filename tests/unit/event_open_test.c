@@ -1,6 +1,7 @@
 /* Fallbacks and refusals, against a made-up kernel behind the seam at the system call. */
 #include "support/unit.h"
 
+#include "capture/cgroup.h"
 #include "capture/counters.h"
 #include "capture/diagnosis.h"
 #include "support/mock_machine.h"
@@ -18,6 +19,7 @@ struct kernel {
 	int always;	  /* the errno of every call */
 	int for_hardware; /* and of hardware events */
 	bool is_paranoid, is_old, refuses_exclude_guest, refuses_groups;
+	bool lacks_cgroups, refuses_pmu_type;
 	unsigned precise_most;
 	struct reading reading;
 };
@@ -32,6 +34,10 @@ static int verdict(const struct kernel *kernel, const struct perf_event_attr *at
 		return kernel->always;
 	if (kernel->is_old && (attr->build_id || (attr->read_format & FORMAT_LOST)))
 		return EINVAL;
+	if (kernel->lacks_cgroups && (attr->cgroup || (attr->sample_type & PERF_SAMPLE_CGROUP)))
+		return EINVAL;
+	if (kernel->refuses_pmu_type && attr->config >> EVENT_PMU_SHIFT)
+		return ENOENT;
 	if (kernel->is_paranoid && (sees_kernel || pid == -1 || pid == STRANGER))
 		return EACCES;
 	if (attr->type == PERF_TYPE_SOFTWARE)
@@ -141,6 +147,73 @@ TEST(only_what_the_kernel_lacks_is_dropped)
 	assert_ok(try(&trial, event));
 	assert_true(!event->attr.build_id && event->attr.ksymbol && event->attr.exclude_guest);
 	assert_int_equal(event->attr.read_format, PERF_FORMAT_ID);
+}
+
+TEST(a_kernel_without_cgroup_samples_still_samples)
+{
+	TRIAL(.lacks_cgroups = true);
+	struct event *event = choose(&trial, "cpu-clock");
+
+	event->attr.cgroup = 1;
+	event->attr.sample_type = PERF_SAMPLE_CGROUP | PERF_SAMPLE_CODE_PAGE_SIZE;
+	assert_ok(try(&trial, event));
+	assert_false(event->attr.cgroup);
+	assert_int_equal(event->attr.sample_type, PERF_SAMPLE_CODE_PAGE_SIZE);
+}
+
+TEST(the_pmu_type_is_dropped_only_where_a_cpu_picks_the_pmu)
+{
+	TRIAL(.refuses_pmu_type = true);
+	struct event *event;
+
+	trial.list.roots.pmus = machine.hybrid_pmus;
+	event = choose(&trial, "instructions");
+	assert_error(try(&trial, event), "instructions");
+	trial.place.cpu = (int)event->cpus.items[0];
+	assert_ok(try(&trial, event));
+	assert_true(trial.fd >= 0 && event->attr.exclude_guest);
+	assert_int_equal(event->attr.config, PERF_COUNT_HW_INSTRUCTIONS);
+}
+
+/* For each event, the cgroups that it is opened in: 1 for the first, 2 for the second, and so on.
+ */
+static void assert_pairs(const char *typed, const char *added, const char *cgroups,
+			 const char *expected)
+{
+	SCOPED(event_list_free) struct event_list list = { .roots.pmus = machine.hybrid_pmus };
+	SCOPED(target_free) struct target target = { 0 };
+	struct target_spec spec = { .cgroups = cgroups };
+	char found[16] = "";
+
+	assert_ok(typed ? event_list_parse(&list, typed) : NULL);
+	target_spec_settle(&spec, &list, false, NULL);
+	assert_ok(added ? event_list_parse(&list, added) : NULL);
+	assert_ok(target_resolve(&spec, &target));
+	for (size_t event = 0; event < list.count; event++) {
+		int mask = 0;
+
+		for (size_t i = 0; i < target.cgroups.count; i++)
+			mask |= target_pairs(&target, i, event, list.count) << i;
+		found[event] = (char)('0' + mask);
+	}
+	assert_string_equal(found, expected);
+}
+
+TEST(cgroups_pair_only_with_events_as_they_were_typed)
+{
+	char root[PATH_MAX];
+	struct error *err = cgroup_find_root("/proc/self/mounts", root);
+
+	if (err) {
+		error_free(err);
+		skip();
+	}
+	assert_pairs("cs,faults", NULL, "/,", "12");
+	assert_pairs(NULL, "cpu-clock,cs", "/,", "33");
+	assert_pairs("cs,faults", "cpu-clock", "/,", "333");
+	assert_pairs("cycles", NULL, "/,", "33");
+	assert_pairs("cycles,cs", NULL, "/,", "112");
+	assert_pairs("cs,{cycles,branches}", NULL, "/,,", "12424");
 }
 
 TEST(the_best_precise_level_survives_other_fallbacks)
@@ -328,6 +401,9 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		CASE(without_the_kernel_an_event_becomes_user_only),
 		CASE(only_what_the_kernel_lacks_is_dropped),
+		CASE(a_kernel_without_cgroup_samples_still_samples),
+		CASE(the_pmu_type_is_dropped_only_where_a_cpu_picks_the_pmu),
+		CASE(cgroups_pair_only_with_events_as_they_were_typed),
 		CASE(the_best_precise_level_survives_other_fallbacks),
 		CASE(an_event_does_not_change_once_opened),
 		CASE(dead_threads_and_offline_cpus_are_skipped),
