@@ -14,6 +14,9 @@
 /* A side's flaw is worth a warning from this percentage of its samples on. */
 #define NOTABLE_PERCENT 2.0
 
+/* So is a gap of this many points between the sides' percentages of whole stacks. */
+#define NOTABLE_STACK_GAP 10.0
+
 struct settings {
 	struct input_settings input;
 	struct comparison_options comparison;
@@ -27,6 +30,7 @@ struct settings {
 struct sides {
 	struct profile *profiles[SIDE_COUNT];
 	struct pairing_input inputs[SIDE_COUNT];
+	struct quality qualities[SIDE_COUNT];
 	struct pairing pairing;
 };
 
@@ -37,20 +41,17 @@ static void sides_free(struct sides *sides)
 	pairing_free(&sides->pairing);
 }
 
-static struct error *warn_of_side(struct notes *notes, const struct pairing_input *input,
-				  const char *label)
+static void warn_of_side(struct notes *notes, const struct pairing_input *input,
+			 const struct quality *quality, const char *label)
 {
 	const struct profile *profile = input->profile;
 	const struct profile_event *compared = &profile->events.items[input->event];
-	const struct blame *missing;
-	struct quality quality;
+	const struct blame *missing = &quality->blame[FAULT_NO_BINARY];
 
-	TRY(quality_assess(profile, input->event, &quality));
-	missing = &quality.blame[FAULT_NO_BINARY];
-	if (percent_of(quality.lost, quality.samples) >= NOTABLE_PERCENT || quality.throttled)
+	if (percent_of(quality->lost, quality->samples) >= NOTABLE_PERCENT || quality->throttled)
 		notes_warn(notes, "%s lost samples or was throttled, so its amounts are too low",
 			   label);
-	if (percent_of(missing->samples, quality.samples) >= NOTABLE_PERCENT)
+	if (percent_of(missing->samples, quality->samples) >= NOTABLE_PERCENT)
 		notes_warn(notes,
 			   "the build of %s in %s is not here, so its functions have no names to "
 			   "pair; use --symfs, or cprof pack before rebuilding",
@@ -60,6 +61,33 @@ static struct error *warn_of_side(struct notes *notes, const struct pairing_inpu
 			notes_warn(notes, "%s also has samples of %s; --event chooses", label,
 				   event->name);
 	}
+}
+
+/* A caller that one side's stacks do not reach would pass for new or gone. */
+static struct error *check_stacks(struct notes *notes, const struct settings *settings,
+				  const struct sides *sides)
+{
+	double whole[SIDE_COUNT];
+
+	for (enum side side = 0; side < SIDE_COUNT; side++) {
+		const struct quality *quality = &sides->qualities[side];
+
+		if (settings->comparison.children &&
+		    quality->by_end[STACK_NONE] == quality->samples)
+			return error_remedy(error_new("--children needs stacks, and %s has none",
+						      settings->labels[side]),
+					    "Leave out --children, or record it with stacks");
+		whole[side] =
+			percent_of(quality->by_end[STACK_WHOLE] + quality->by_end[STACK_JOINED],
+				   quality->samples);
+	}
+	if ((settings->comparison.children || settings->output) &&
+	    fabs(whole[BEFORE] - whole[AFTER]) >= NOTABLE_STACK_GAP)
+		notes_warn(notes,
+			   "%.0f%% of the stacks are whole in %s and %.0f%% in %s, so callers may "
+			   "only seem to change; record both alike",
+			   whole[BEFORE], settings->labels[BEFORE], whole[AFTER],
+			   settings->labels[AFTER]);
 	return NULL;
 }
 
@@ -105,10 +133,13 @@ static struct error *load(struct invocation *call, struct settings *settings, st
 			return error_remedy(
 				error_new("%s has no samples to compare", settings->labels[side]),
 				"Record for longer, or loosen the filters");
-		TRY(warn_of_side(call->notes, &sides->inputs[side], settings->labels[side]));
+		TRY(quality_assess(sides->profiles[side], sides->inputs[side].event,
+				   &sides->qualities[side]));
+		warn_of_side(call->notes, &sides->inputs[side], &sides->qualities[side],
+			     settings->labels[side]);
 	}
 	warn_of_mismatch(call->notes, settings, sides);
-	return NULL;
+	return check_stacks(call->notes, settings, sides);
 }
 
 static bool is_html(const char *path)

@@ -7,6 +7,10 @@
 
 #define MODULE_MAX_COLUMNS 24
 
+/* Beyond the first, growth is given as a factor. Neither may overflow its column. */
+#define LARGEST_PERCENT 9999
+#define LARGEST_FACTOR 999999
+
 /* All values of a column have one unit, so that they can be compared at a glance. */
 struct unit {
 	double size;
@@ -64,12 +68,16 @@ static struct short_text value_text(struct unit unit, const char *sign, double v
 
 static struct short_text growth_text(const struct change *change)
 {
+	const double percent = change_percent(change), factor = 1 + percent / 100;
 	struct short_text result;
 
 	if (!change->samples[BEFORE] || !change->samples[AFTER])
 		snprintf(result.text, sizeof(result.text), change->samples[AFTER] ? "new" : "gone");
+	else if (percent <= LARGEST_PERCENT)
+		snprintf(result.text, sizeof(result.text), "%+.1f%%", percent);
 	else
-		snprintf(result.text, sizeof(result.text), "%+.1f%%", change_percent(change));
+		snprintf(result.text, sizeof(result.text), "%s%.0fx",
+			 factor > LARGEST_FACTOR ? ">" : "", MIN(factor, LARGEST_FACTOR));
 	return result;
 }
 

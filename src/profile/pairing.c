@@ -10,6 +10,11 @@ struct paired_name {
 	u32 frame;
 };
 
+struct weighed_function {
+	u32 id;
+	u64 weight;
+};
+
 struct merger {
 	struct profile *profile;
 	const struct pairing_input *inputs;
@@ -19,6 +24,7 @@ struct merger {
 	/* Of the side that is being merged, by its ids: */
 	enum side side;
 	u32_vec frame_of, stack_of;
+	VEC(struct weighed_function) heaviest_first;
 };
 
 static void merger_free(struct merger *merger)
@@ -27,6 +33,7 @@ static void merger_free(struct merger *merger)
 	sink_free(&merger->name);
 	vec_free(&merger->frame_of);
 	vec_free(&merger->stack_of);
+	vec_free(&merger->heaviest_first);
 }
 
 void pairing_free(struct pairing *pairing)
@@ -148,6 +155,40 @@ static bool continues_caller(const struct merger *merger, u32 stack)
 		(from->functions.items[callee].flags & FUNCTION_UNNAMED));
 }
 
+static int compare_weights(const void *left, const void *right)
+{
+	const struct weighed_function *a = left, *b = right;
+
+	return COMPARE(b->weight, a->weight) ?: COMPARE(a->id, b->id);
+}
+
+/* A name that several binaries have, such as _start, is shown in the first that is paired. */
+static struct error *rank_functions(struct merger *merger)
+{
+	const struct pairing_input *input = &merger->inputs[merger->side];
+	const struct profile *from = input->profile;
+	SCOPED(vec_free) u64_vec by_stack = { 0 };
+
+	merger->heaviest_first.count = 0;
+	for (u32 id = 0; id < from->functions.count; id++)
+		TRY(vec_push(&merger->heaviest_first, (struct weighed_function){ .id = id }));
+	TRY(vec_extend_to(&by_stack, MAX(from->stacks.count, 1)));
+	vec_for_each(row, &from->rows) {
+		if (row->event == input->event)
+			by_stack.items[row->stack] =
+				add_saturating(by_stack.items[row->stack], row->weight);
+	}
+	for (u32 id = by_stack.count - 1; id > EMPTY_STACK; id--) {
+		u64 *caller = &by_stack.items[from->stacks.items[id].parent];
+		u64 *own = &merger->heaviest_first.items[profile_leaf_function(from, id)].weight;
+
+		*caller = add_saturating(*caller, by_stack.items[id]);
+		*own = add_saturating(*own, by_stack.items[id]);
+	}
+	vec_sort(&merger->heaviest_first, compare_weights);
+	return NULL;
+}
+
 static struct error *pair_stacks(struct merger *merger)
 {
 	const struct profile *from = merger->inputs[merger->side].profile;
@@ -155,8 +196,10 @@ static struct error *pair_stacks(struct merger *merger)
 	merger->frame_of.count = merger->stack_of.count = 0;
 	TRY(vec_extend_to(&merger->frame_of, MAX(from->functions.count, 1)));
 	TRY(vec_extend_to(&merger->stack_of, MAX(from->stacks.count, 1)));
-	for (u32 id = 0; id < from->functions.count; id++)
-		TRY(pair_function(merger, from->functions.items[id], &merger->frame_of.items[id]));
+	TRY(rank_functions(merger));
+	vec_for_each(function, &merger->heaviest_first)
+		TRY(pair_function(merger, from->functions.items[function->id],
+				  &merger->frame_of.items[function->id]));
 	for (u32 id = EMPTY_STACK + 1; id < from->stacks.count; id++) {
 		u32 *paired = &merger->stack_of.items[id];
 

@@ -88,3 +88,18 @@ section() { sed -n "/^$1:/,/^\$/p" <<<"$output" | awk 'NR > 2 && NF { print $NF 
 	contains "$output" "after.data has no samples"
 	run -255 cprof diff before.data missing.data
 }
+
+@test "--children refuses a side without stacks, and warns of one with cut stacks" {
+	build naps
+	cprof record -q --call-graph none -o none.data ./naps
+	cprof record -q --call-graph dwarf,8 -o cut.data ./naps
+	cprof record -q -o whole.data ./naps
+	run ! cprof diff --children none.data whole.data
+	contains "$output" "--children needs stacks, and none.data has none"
+	run -0 cprof diff --children cut.data whole.data
+	contains "$output" "of the stacks are whole in cut.data"
+	run -0 cprof diff none.data whole.data
+	[[ $output != *stacks* ]]
+	run -0 cprof diff --children whole.data whole.data
+	[[ $output != *stacks* ]]
+}

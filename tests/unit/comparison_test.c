@@ -195,6 +195,31 @@ TEST(clones_inlined_copies_and_unnamed_code_pair_up)
 		assert_int_equal(change->samples[BEFORE], change->samples[AFTER]);
 }
 
+TEST(a_row_has_its_heaviest_binary_and_vast_growth_as_a_factor)
+{
+	SCOPED(trial_free) struct trial trial = trial_of("cycles", "cycles");
+	SCOPED(sink_free) struct sink out = { 0 };
+	struct profile *before = trial.profiles[BEFORE], *after = trial.profiles[AFTER];
+	struct diff_table table = { .comparison = &trial.comparison,
+				    .options = &(struct comparison_options){ .children = true },
+				    .labels = { "a", "b" } };
+	struct profile_frame frame = { 0 };
+	u32 id;
+
+	assert_ok(profile_add_function(
+		after, (struct profile_function){ "_start", "ld.so", .kind = MODULE_FILE },
+		&frame.function));
+	assert_ok(profile_add_frame(after, frame, &id));
+	assert_ok(profile_add_stack(after, EMPTY_STACK, id, &id));
+	sample(after, id, 1, 1);
+	sample(after, call(after, call(after, EMPTY_STACK, "_start", 0), "main", 0), 314, 1);
+	sample(before, call(before, EMPTY_STACK, "_start", 0), 1, 1);
+	assert_ok(compare(&trial, *table.options));
+	table.profile = trial.pairing.profile;
+	diff_table_write_text(&out, &table);
+	assert_non_null(strstr(sink_text(&out), " 315x  new     _start\n"));
+}
+
 TEST(only_clone_suffixes_are_cut)
 {
 	assert_true(clone_stems_equal("f.isra.0.cold", "f.llvm.1234"));
@@ -246,6 +271,7 @@ int main(void)
 		cmocka_unit_test(a_real_change_is_found_and_its_interval_holds_the_truth),
 		cmocka_unit_test(rare_functions_do_not_widen_the_intervals),
 		cmocka_unit_test(clones_inlined_copies_and_unnamed_code_pair_up),
+		cmocka_unit_test(a_row_has_its_heaviest_binary_and_vast_growth_as_a_factor),
 		cmocka_unit_test(only_clone_suffixes_are_cut),
 		cmocka_unit_test(different_events_are_refused),
 		cmocka_unit_test(names_stay_text_and_a_new_function_fails_any_gate),
