@@ -40,7 +40,9 @@ static bool can_be_read_again(const struct input_settings *input)
 static struct error *load_addresses(struct invocation *call, const struct input_settings *input,
 				    struct display *display, struct profile **profile)
 {
-	struct profile_options options = { .detail = DETAIL_ADDRESS, .mark_cut = true };
+	struct profile_options options = { .detail = DETAIL_ADDRESS,
+					   .mark_cut = true,
+					   .waits_in_user_code = true };
 	struct profile *detailed = NULL;
 	struct error *err;
 
@@ -69,6 +71,7 @@ struct error *browse_recordings(struct invocation *call, const struct input_sett
 	const struct profile_options wanted = {
 		.detail = can_be_read_again(input) ? DETAIL_FUNCTION : DETAIL_ADDRESS,
 		.mark_cut = true,
+		.waits_in_user_code = true,
 	};
 	SCOPED(profile_drop) struct profile *profile = NULL;
 	SCOPED(display_close) struct display display = { 0 };

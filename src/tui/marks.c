@@ -5,6 +5,7 @@
 
 #define HOT_PERCENT 5.0
 #define WARM_PERCENT 0.5
+#define SHORTEST_NAME 8
 
 enum style share_style(double percent)
 {
@@ -47,10 +48,18 @@ void put_function(struct area *line, const struct profile_function *function,
 {
 	const char *suffix = function->flags & FUNCTION_INLINED ? " (inlined)" : "";
 	char room[1024];
+	const char *name;
+	struct area part;
+	int width = line->width;
 
-	put_text(line,
+	/* The name gives way, since the mark may be all that tells two rows apart. */
+	if (width >= (int)strlen(suffix) + SHORTEST_NAME)
+		width -= (int)strlen(suffix);
+	name = shorten_name(function->name, width, room, sizeof(room));
+	part = take_left(line, MIN((int)text_width(name), width));
+	put_text(&part,
 		 search_matches(search, function->name) ? STYLE_MATCH : function_style(function),
-		 shorten_name(function->name, line->width, room, sizeof(room)));
+		 name);
 	if (line->width >= (int)strlen(suffix))
 		put_text(line, STYLE_DIM, suffix);
 }

@@ -123,3 +123,14 @@ has_ended() { ! grep -qs "^State:.[^Z]" "/proc/$1/status"; }
 	run -255 cprof report --tui
 	contains "$output" "not a terminal"
 }
+
+@test "waits count for the code that waited, not for the scheduler" {
+	need_root
+	build naps
+	cprof record -q --wall ./naps
+	open_screen 100 24 "cprof report"
+	sees 'nanosleep'
+	screen_text | grep -m1 -E '^ *[0-9.]+%' | grep -v kernel
+	keys q
+	ends_tidily 0
+}

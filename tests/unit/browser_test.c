@@ -285,6 +285,20 @@ TEST(source_asks_for_addresses_and_only_live_profiles_pause)
 	assert_int_equal(press(&bench, 'p'), REQUEST_PAUSE);
 }
 
+TEST(a_long_name_is_cut_before_its_inlined_mark)
+{
+	static const struct named_stack stacks[] = {
+		{ "a_name_that_is_far_too_long_for_its_column_in_a_window_of_the_usual_width", 9,
+		  "app", .tid = 1 },
+		{ 0 },
+	};
+	SCOPED(bench_close) struct bench bench = bench_of(stacks);
+
+	vec_for_each(function, &bench.profile->functions)
+		function->flags |= FUNCTION_INLINED;
+	assert_shows(&bench, "100.00%.* a_name_that_is_far.* \\(inlined\\) +app");
+}
+
 TEST(long_names_lose_their_brackets_and_then_their_scopes)
 {
 	const char *name = "std::map<int, std::less<int> >::operator<<(int const&)";
@@ -356,6 +370,7 @@ int main(void)
 		cmocka_unit_test(events_and_waiting_time_can_be_chosen),
 		cmocka_unit_test(the_place_is_kept_when_the_profile_is_replaced),
 		cmocka_unit_test(source_asks_for_addresses_and_only_live_profiles_pause),
+		cmocka_unit_test(a_long_name_is_cut_before_its_inlined_mark),
 		cmocka_unit_test(long_names_lose_their_brackets_and_then_their_scopes),
 		cmocka_unit_test(any_keys_at_any_size_fill_each_line_with_harmless_text),
 	};
