@@ -50,3 +50,6 @@ void export_settings_free(struct export_settings *settings);
 /* Fills in the output, the format and the root, and refuses options that the format would ignore.
  */
 MUST_CHECK struct error *export_settings_settle(struct export_settings *settings);
+
+/* Whether the name has the ending of a format. */
+bool export_is_output_name(const char *path);

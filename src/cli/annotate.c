@@ -5,6 +5,7 @@
 #include "cli/source_options.h"
 #include "profile/annotation.h"
 #include "profile/function_choice.h"
+#include <errno.h>
 #include <inttypes.h>
 #include <unistd.h>
 
@@ -96,9 +97,20 @@ static struct error *choose_hottest(struct invocation *call, const struct profil
 	TRY(function_hottest(profile, rows, false, ret));
 	TRY(function_hottest(profile, rows, true, &in_file));
 	if (in_file != NO_ID && in_file != *ret)
-		notes_warn(call->notes, "the hottest function that has its code in a file is %s",
+		notes_warn(call->notes,
+			   "showing %s, which is in no program or library; name %s to see the "
+			   "hottest that is",
+			   profile->functions.items[*ret].name,
 			   profile->functions.items[in_file].name);
 	return NULL;
+}
+
+/* Other commands take recordings as arguments, so one may be typed here too. */
+static struct error *hint_at_input(struct error *err, const char *name)
+{
+	if (!err || err->errnum == ENOMEM || !name || access(name, F_OK) != 0)
+		return err;
+	return error_remedy(err, "To read the recording %s, put -i before it", name);
 }
 
 static struct error *choose_by_name(struct invocation *call, const struct profile *profile,
@@ -106,7 +118,7 @@ static struct error *choose_by_name(struct invocation *call, const struct profil
 {
 	SCOPED(vec_free) u32_vec found = { 0 };
 
-	TRY(function_find(profile, rows, name, &found));
+	TRY(hint_at_input(function_find(profile, rows, name, &found), name));
 	*ret = found.items[0];
 	for (size_t i = 1; i < found.count; i++) {
 		const struct profile_function *other = &profile->functions.items[found.items[i]];
@@ -167,13 +179,19 @@ static struct error *run(struct invocation *call)
 		.annotation = { .instructions = call->as_perf, .no_children = call->as_perf },
 	};
 	SCOPED(profile_drop) struct profile *profile = NULL;
+	struct profile_options wanted = { .detail = DETAIL_ADDRESS };
+	const char *lone_word;
 
 	TRY(parse(call, &settings));
 	if (!call->as_perf && (settings.annotation.instructions || settings.annotation.no_source))
 		TRY(disassembler_check());
-	TRY(input_find(call, &settings.input, NULL));
-	TRY(input_load(call, &settings.input, &settings.input.paths,
-		       (struct profile_options){ .detail = DETAIL_ADDRESS }, &profile));
+	lone_word = settings.input.paths.count ? NULL : settings.symbol;
+	TRY(hint_at_input(input_find(call, &settings.input, NULL), lone_word));
+	/* The scheduler would be the hottest function of every --wall recording. */
+	wanted.waits_in_user_code = !settings.symbol;
+	TRY(hint_at_input(
+		input_load(call, &settings.input, &settings.input.paths, wanted, &profile),
+		lone_word));
 	settings.annotation.binaries = input_replay_options(call, &settings.input, NULL).search;
 	return annotate(call, &settings, profile);
 }

@@ -36,6 +36,20 @@ static struct error *check_output(const struct export_settings *settings)
 	return NULL;
 }
 
+static struct error *check_arguments(const struct arguments *recordings)
+{
+	for (int i = 0; i < recordings->count; i++) {
+		const char *word = recordings->words[i];
+
+		if (export_is_output_name(word))
+			return error_remedy(error_usage("%s is named like an output, but stands "
+							"where recordings do",
+							word),
+					    "To write it, put -o before it; to read it, -i");
+	}
+	return NULL;
+}
+
 static struct error *choose_weight(const struct export_settings *settings, struct export_job *job)
 {
 	bool is_wall = export_event(job)->is_wall;
@@ -128,6 +142,8 @@ static struct error *run(struct invocation *call)
 	struct arguments rest;
 
 	TRY(command_parse(call, &settings, &rest));
+	if (!settings.output)
+		TRY(check_arguments(&rest));
 	TRY(export_settings_settle(&settings));
 	TRY(input_find(call, &settings.input, &rest));
 	TRY(check_output(&settings));

@@ -168,16 +168,25 @@ static bool has_ending(const char *path, const char *ending)
 	return length >= wanted && strncasecmp(path + length - wanted, ending, wanted) == 0;
 }
 
-static struct error *format_of_path(const char *path, const struct export_format **ret)
+static const struct export_format *format_with_ending(const char *path)
 {
 	for (size_t i = 0; i < ARRAY_COUNT(formats); i++) {
 		for (size_t j = 0; j < ARRAY_COUNT(formats[i].endings); j++) {
-			if (formats[i].endings[j] && has_ending(path, formats[i].endings[j])) {
-				*ret = &formats[i];
-				return NULL;
-			}
+			if (formats[i].endings[j] && has_ending(path, formats[i].endings[j]))
+				return &formats[i];
 		}
 	}
+	return NULL;
+}
+
+static struct error *format_of_path(const char *path, const struct export_format **ret)
+{
+	*ret = format_with_ending(path);
+	if (*ret)
+		return NULL;
+	if (strcmp(path, "-") == 0)
+		return error_remedy(error_usage("-o - needs a format"),
+				    "Add --format with " FORMAT_NAMES);
 	if (has_ending(path, ".json"))
 		return error_remedy(
 			error_usage("two formats are JSON, and %s could be either", path),
@@ -195,6 +204,11 @@ static struct error *name_output(struct export_settings *settings)
 	snprintf(name, sizeof(name), "profile%s", settings->format->endings[0]);
 	settings->output = arena_string(&settings->input.arena, name, strlen(name));
 	return settings->output ? NULL : error_no_memory();
+}
+
+bool export_is_output_name(const char *path)
+{
+	return format_with_ending(path) != NULL;
 }
 
 struct error *export_settings_settle(struct export_settings *settings)

@@ -111,3 +111,29 @@ line_of() { grep -n "$1" "$PROGRAMS/hot_line.c" | cut -d: -f1; }
 	contains "$output" "OLD=NEW"
 	run -255 cprof annotate --no-children __libc_start_call_main
 }
+
+@test "a recording in the place of the function gets a hint at -i" {
+	build naps
+	cprof record -q -o old.data ./naps
+	run ! cprof annotate old.data
+	contains "$output" "put -i before it"
+	cp old.data perf.data
+	run ! cprof annotate old.data
+	contains "$output" "put -i before it"
+}
+
+@test "waits are not shown in the scheduler" {
+	need_root
+	build naps
+	cprof record -q --wall ./naps
+	run -0 --separate-stderr cprof annotate
+	[[ ${lines[0]} != *kernel* ]]
+}
+
+@test "when the kernel is hottest, the warning names what is shown and what else to try" {
+	need_root
+	cprof record -q -F 4000 dd if=/dev/urandom of=/dev/null bs=512 count=200000
+	run --separate-stderr cprof annotate
+	[[ $stderr =~ showing\ ([^,]+),\ which\ is\ in\ no\ program.*name\ .+\ to\ see ]]
+	contains "${lines[0]}" "# ${BASH_REMATCH[1]} in "
+}

@@ -166,3 +166,11 @@ pprof() {
 	cmp perf.data "$HOME/cpu.data"
 	[ "$(find . -type f -not -name 'separate-*' | wc -l)" = 2 ]
 }
+
+@test "an output without -o, and -o - without a format, each get their hint" {
+	run ! cprof export flame.html
+	contains "$output" "put -o before it"
+	run ! cprof export -o -
+	contains "$output" "Add --format"
+	[[ $output != *"End it"* ]]
+}
