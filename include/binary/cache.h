@@ -50,7 +50,7 @@ MUST_CHECK struct error *cache_keep_kallsyms(const atomic_bool *cancel);
  * copy up to date.
  */
 MUST_CHECK struct error *cache_keep_jit_file(int fd, const struct build_id *recording_id,
-					     const char *name);
+					     const char *name, const atomic_bool *cancel);
 
 /* Fills a buffer of PATH_MAX bytes. False if there is no cache. */
 bool cache_jit_path(const struct build_id *recording_id, const char *name, char *buffer);

@@ -40,8 +40,9 @@ struct sampling {
 	bool has_clock;
 	clockid_t clock;
 
-	u64 extra_fields;  /* PERF_SAMPLE_* */
-	u64 branch_filter; /* PERF_SAMPLE_BRANCH_* */
+	u64 extra_fields;	 /* PERF_SAMPLE_* */
+	u64 branch_filter;	 /* PERF_SAMPLE_BRANCH_* */
+	bool insists_on_inherit; /* single threads are otherwise watched alone */
 	bool no_inherit, switch_events, wall, namespaces;
 	bool all_user, all_kernel, user_callchains, kernel_callchains;
 };

@@ -17,6 +17,7 @@ struct sideband {
 	u64 lost;
 	bool has_news; /* a file was mapped that may have to be opened before its process ends */
 	u32 seen[SIDEBAND_SEEN_SLOTS];
+	u32 generators[SIDEBAND_SEEN_SLOTS]; /* pids that have mapped generated code */
 	u64 forget_at_ns;
 	u64 pause_ns, fullest_bytes; /* of any ring, since the last look */
 	_Alignas(u64) u8 scratch[RING_SCRATCH_SIZE];

@@ -29,6 +29,9 @@ MUST_CHECK struct error *archive_add(struct archive *archive, const char *path);
 /* Says that no more files will come. Returns a descriptor that is readable once all is done. */
 int archive_finish(struct archive *archive);
 
+/* The size of the files that have been packed so far. */
+u64 archive_packed_bytes(struct archive *archive);
+
 /* Ends the process that is at work, starts no more, and joins the thread. Accepts NULL. */
 void archive_stop(struct archive *archive);
 

@@ -301,7 +301,8 @@ bool cache_jit_path(const struct build_id *recording_id, const char *name, char 
 			   name);
 }
 
-struct error *cache_keep_jit_file(int fd, const struct build_id *recording_id, const char *name)
+struct error *cache_keep_jit_file(int fd, const struct build_id *recording_id, const char *name,
+				  const atomic_bool *cancel)
 {
 	SCOPED(output_file_close) struct output_file copy = { 0 };
 	char path[PATH_MAX], folder[PATH_MAX];
@@ -314,6 +315,6 @@ struct error *cache_keep_jit_file(int fd, const struct build_id *recording_id, c
 	path_format(folder, "%.*s", (int)(path_base(path) - path - 1), path);
 	TRY(make_marked_folder(folder));
 	TRY(output_file_open(&copy, path, FILE_MODE));
-	TRY(copy_contents(fd, status.st_size, &copy, NULL));
-	return output_file_commit(&copy);
+	TRY(copy_contents(fd, status.st_size, &copy, cancel));
+	return is_cancelled(cancel) ? NULL : output_file_commit(&copy);
 }

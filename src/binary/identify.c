@@ -8,6 +8,10 @@
 #include <lzma.h>
 
 #define READ_STEP (256 * KIB)
+#define READ_WHOLE_UP_TO (64 * MIB)
+#define READ_AT_START (24 * MIB)
+#define READ_AT_END (8 * MIB)
+#define SPREAD_PARTS 128
 
 /* Closes `elf`, which may be NULL. False if it is not ELF. */
 static bool take_build_id(Elf *elf, struct build_id *ret)
@@ -21,21 +25,36 @@ static bool take_build_id(Elf *elf, struct build_id *ret)
 	return is_elf;
 }
 
+/* Of a huge file only the start, the end and evenly spread parts are read, which bounds the time.
+ */
+static u64 next_offset(u64 offset, u64 size)
+{
+	u64 stride = align_up(size / SPREAD_PARTS, READ_STEP);
+
+	if (size <= READ_WHOLE_UP_TO || offset < READ_AT_START || offset >= size - READ_AT_END)
+		return offset + READ_STEP;
+	return MIN(offset + stride, size - READ_AT_END);
+}
+
 /* Recordings hold fingerprints, so this form must stay: a CRC-64, the size, and a tag. */
 static struct error *fingerprint(int fd, struct build_id *ret)
 {
 	SCOPED(memory_drop) u8 *buffer = malloc(READ_STEP);
-	u64 sum = 0, size = 0;
-	ssize_t count;
+	u64 sum = 0, size;
+	struct stat status;
 
 	if (!buffer)
 		return error_no_memory();
-	while ((count = file_read_at(fd, buffer, READ_STEP, size)) > 0) {
+	if (fstat(fd, &status) != 0)
+		return error_os(errno, "cannot examine the file");
+	size = status.st_size;
+	for (u64 offset = 0; offset < size; offset = next_offset(offset, size)) {
+		ssize_t count = file_read_at(fd, buffer, READ_STEP, offset);
+
+		if (count < 0)
+			return error_os(errno, "cannot read the file");
 		sum = lzma_crc64(buffer, count, sum);
-		size += count;
 	}
-	if (count < 0)
-		return error_os(errno, "cannot read the file");
 	*ret = build_id_from((u64[]){ htobe64(sum), htobe64(size), htobe64(0x63707266ULL << 32) },
 			     BUILD_ID_MAX);
 	return NULL;

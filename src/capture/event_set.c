@@ -46,14 +46,18 @@ static struct error *open_one(struct event_set *set, struct event *event, u32 in
 	if (!ring)
 		return NULL;
 	TRY(vec_reserve(&set->open, 1));
+	/* A member that has left its group is switched on by itself. */
+	place.group_fd = event->attr.disabled ? -1 : place.group_fd;
 	err = event_open(set->opener, event, place, fd_ret);
-	if (err && err->errnum == EINVAL && place.group_fd >= 0 &&
-	    (event->given & GIVEN_WEAK_GROUP)) {
+	if (err && err->kind != ERROR_NO_MEMORY && place.group_fd >= 0 &&
+	    (event->given & GIVEN_WEAK_GROUP) && event->attr.sample_period) {
+		struct event *leader = &set->sampling->events.items[event->leader];
+
 		error_free(err);
+		leader->group_size = 0;
 		place.group_fd = -1;
 		event->attr.disabled = 1;
-		event->attr.enable_on_exec =
-			set->sampling->events.items[event->leader].attr.enable_on_exec;
+		event->attr.enable_on_exec = leader->attr.enable_on_exec;
 		err = event_open(set->opener, event, place, fd_ret);
 	}
 	if (err || *fd_ret < 0)
@@ -65,9 +69,16 @@ static struct error *open_one(struct event_set *set, struct event *event, u32 in
 	return NULL;
 }
 
+static bool records_switches(const struct event_set *set)
+{
+	return set->sampling->wall || set->sampling->switch_events;
+}
+
 static struct error *open_list(struct event_set *set, struct event_place place, size_t cgroup)
 {
 	struct event_list *events = &set->sampling->events;
+	bool lacks_switches = records_switches(set);
+	bool has_pairs = set->target->cgroups.count && !set->sampling->wall;
 	int fd, leader_fd = -1;
 
 	for (u32 i = 0; i < events->count; i++) {
@@ -75,13 +86,16 @@ static struct error *open_list(struct event_set *set, struct event_place place, 
 
 		if (is_leader)
 			leader_fd = -1;
-		if (set->target->cgroups.count &&
+		if (has_pairs &&
 		    !target_pairs(set->target, cgroup, events->items[i].leader, events->count))
 			continue;
 		if (!is_leader && leader_fd < 0)
 			continue;
 		place.group_fd = leader_fd;
+		/* Which event comes first depends on the kind of core and on the cgroup. */
+		events->items[i].attr.context_switch = lacks_switches;
 		TRY(open_one(set, &events->items[i], i, place, &fd));
+		lacks_switches &= fd < 0;
 		leader_fd = is_leader ? fd : leader_fd;
 	}
 	return NULL;
@@ -180,6 +194,7 @@ static struct error *describe(const struct event_set *set, struct recording_info
 		TRY(info_add_event(info, &event->attr, event->name, &added));
 		added->group_size = event->group_size;
 	}
+	info->events.items[0]->attr.context_switch = records_switches(set);
 	claim_sideband(&info->events.items[0]->attr, &set->task_sideband.attr);
 	vec_for_each(open, &set->open) {
 		if (open->index == SIDEBAND_EVENT)

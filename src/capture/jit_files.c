@@ -24,15 +24,20 @@ struct jit_files {
 	struct version map_version, dump_version; /* as last kept */
 };
 
-static int open_tmp(u32 pid)
+/* A descriptor keeps a mount busy, so it is -1 if the folder is our own /tmp, or out of reach. */
+static int open_private_tmp(u32 pid)
 {
+	struct stat theirs, ours;
 	char path[PATH_MAX];
 	int fd;
 
 	/* A link there would be followed from our root, not from the process's. */
 	path_format(path, "/proc/%u/root/tmp", pid);
 	fd = open(path, O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
-	return fd >= 0 ? fd : open("/tmp", O_PATH | O_DIRECTORY | O_CLOEXEC);
+	if (fd >= 0 && fstat(fd, &theirs) == 0 && stat("/tmp", &ours) == 0 &&
+	    theirs.st_dev == ours.st_dev && theirs.st_ino == ours.st_ino)
+		fd_drop(&fd);
+	return fd;
 }
 
 struct error *jit_files_create(u32 pid, u64 since_ns, struct jit_files **ret)
@@ -41,7 +46,7 @@ struct error *jit_files_create(u32 pid, u64 since_ns, struct jit_files **ret)
 
 	if (!files)
 		return error_no_memory();
-	*files = (struct jit_files){ .pid = pid, .tmp_fd = open_tmp(pid), .dump_fd = -1 };
+	*files = (struct jit_files){ .pid = pid, .tmp_fd = open_private_tmp(pid), .dump_fd = -1 };
 	if (!proc_owner(pid, &files->owner))
 		files->owner = (struct proc_owner){ pid, ANY_UID, since_ns };
 	*ret = files;
@@ -98,12 +103,15 @@ static struct error *keep_map(struct jit_files *files, struct keeper *keeper,
 			      const struct build_id *recording_id, bool is_needed)
 {
 	SCOPED(fd_drop) int fd = -1;
+	SCOPED(fd_drop) int own_tmp_fd = -1;
 	char name[PATH_MAX];
 	struct stat status;
 
 	path_format(name, "/perf-%u.map", files->owner.inner_pid);
-	if (files->tmp_fd >= 0)
-		TRY(error_forgive(open_in_root(files->tmp_fd, name, &fd)));
+	if (files->tmp_fd < 0)
+		own_tmp_fd = open("/tmp", O_PATH | O_DIRECTORY | O_CLOEXEC);
+	if (files->tmp_fd >= 0 || own_tmp_fd >= 0)
+		TRY(error_forgive(open_in_root(MAX(files->tmp_fd, own_tmp_fd), name, &fd)));
 	if (fd < 0 || fstat(fd, &status) != 0 || !is_its_own(&files->owner, &status) ||
 	    !is_due(&status, &files->map_version, is_needed))
 		return NULL;

@@ -54,16 +54,30 @@ static struct error *trim_if_due(struct keeper *keeper, int fd)
 	return cache_trim(keeper->cache_limit);
 }
 
+/* Such a file would push all else out of the cache. */
+static bool is_too_large(struct keeper *keeper, const struct job *job)
+{
+	struct stat status;
+
+	if (fstat(job->fd, &status) != 0 || (u64)status.st_size <= keeper->cache_limit / 2)
+		return false;
+	notes_warn(keeper->notes, "%s is not kept, since it would take over half of --cache-size",
+		   job->name);
+	return true;
+}
+
 static struct error *carry_out(struct keeper *keeper, const struct job *job)
 {
 	bool is_new = job->kind != JOB_BINARY || !cache_has(&job->id);
 
 	if (job->kind == JOB_KALLSYMS)
 		return keeper->skips_kallsyms ? NULL : cache_keep_kallsyms(&keeper->skips_kallsyms);
+	if (is_new && is_too_large(keeper, job))
+		return NULL;
 	if (job->kind == JOB_BINARY)
 		TRY(cache_keep_file(job->fd, job->name, &job->id, &keeper->is_cancelled));
 	else
-		TRY(cache_keep_jit_file(job->fd, &job->id, job->name));
+		TRY(cache_keep_jit_file(job->fd, &job->id, job->name, &keeper->is_cancelled));
 	if (job->kind == JOB_BINARY && is_new)
 		TRY(cache_keep_debug_file(job->fd, job->root_fd, job->name, &job->id,
 					  &keeper->is_cancelled));

@@ -2,6 +2,7 @@
 
 #include "base/file.h"
 #include "base/text.h"
+#include <stdio.h>
 #include <sys/sysinfo.h>
 
 #define DEFAULT_FREQUENCY 999
@@ -84,6 +85,35 @@ static struct error *add_default_event(struct sampling *sampling, const struct e
 	return event_list_parse(&sampling->events, is_missing ? "cpu-clock" : "cycles");
 }
 
+/* perf does this even when the user has named the event, and its callers rely on that. */
+static struct error *replace_missing_cycles(struct sampling *sampling,
+					    const struct event_opener *opener)
+{
+	vec_for_each(event, &sampling->events) {
+		const char *modifiers = strchrnul(event->name, ':');
+		size_t size = sizeof("cpu-clock") + strlen(modifiers);
+		bool is_missing = false;
+		char *name;
+
+		if (event->attr.type == PERF_TYPE_HARDWARE &&
+		    event->attr.config == PERF_COUNT_HW_CPU_CYCLES)
+			TRY(error_forgive(probe(opener, "cycles", &is_missing)));
+		if (!is_missing)
+			continue;
+		name = malloc(size);
+		if (!name)
+			return error_no_memory();
+		snprintf(name, size, "cpu-clock%s", modifiers);
+		notes_warn(opener->notes,
+			   "this machine cannot count cycles, so cpu-clock is sampled");
+		free(event->name);
+		event->name = name;
+		event->attr.type = PERF_TYPE_SOFTWARE;
+		event->attr.config = PERF_COUNT_SW_CPU_CLOCK;
+	}
+	return NULL;
+}
+
 static struct error *add_wall_events(struct sampling *sampling, const struct event_opener *opener)
 {
 	bool is_missing;
@@ -161,6 +191,10 @@ struct error *sampling_resolve(struct sampling *sampling, const struct target *t
 		return error_usage("--all-user and --all-kernel cannot be used together");
 	if (sampling->wall)
 		TRY(add_wall_events(sampling, opener));
+	if (sampling->as_perf)
+		TRY(replace_missing_cycles(sampling, opener));
+	if (target->kind == TARGET_THREADS && !target->pids.count && !target->has_user)
+		sampling->no_inherit |= !sampling->insists_on_inherit;
 	if (!sampling->events.count)
 		TRY(add_default_event(sampling, opener));
 	if (!sampling->has_clock)

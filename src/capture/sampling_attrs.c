@@ -74,7 +74,6 @@ static void configure_event(const struct sampling *sampling, struct event *event
 void sampling_configure(struct sampling *sampling, const struct target *target)
 {
 	u64 fields = PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME | sampling->extra_fields;
-	struct perf_event_attr *first = &sampling->events.items[0].attr;
 
 	if (target->kind == TARGET_CPUS || event_list_has_tracepoints(&sampling->events))
 		fields |= PERF_SAMPLE_CPU;
@@ -93,5 +92,4 @@ void sampling_configure(struct sampling *sampling, const struct target *target)
 					      !sampling->no_inherit &&
 					      !(event->attr.sample_type & PERF_SAMPLE_READ);
 	}
-	first->context_switch = sampling->wall || sampling->switch_events;
 }

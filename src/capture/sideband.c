@@ -17,19 +17,28 @@
 #define MAP_IDENTITY_SIZE 24
 #define MAP_NAME_OFFSET 72
 
+#define EXIT_TID_OFFSET 16
+
 static bool is_news(struct sideband *sideband, const struct perf_event_header *header)
 {
 	const u8 *bytes = (const u8 *)header;
+	u32 pid = load_u32(header + 1, false);
+	u32 *generator = &sideband->generators[pid % SIDEBAND_SEEN_SLOTS];
 	u64 hash;
 	u32 *slot;
 
+	/* The folder of a runtime's map is held open until the writer hears of its end. */
+	if (header->type == PERF_RECORD_EXIT)
+		return *generator == pid && load_u32(bytes + EXIT_TID_OFFSET, false) == pid;
 	if (header->type != PERF_RECORD_MMAP2 || header->size <= MAP_NAME_OFFSET ||
 	    (header->misc & PERF_RECORD_MISC_MMAP_DATA))
 		return false;
 	hash = hash_bytes(bytes + MAP_IDENTITY_OFFSET, MAP_IDENTITY_SIZE);
 	/* Generated code has no identity, but each process has its own file of names for it. */
-	if (bytes[MAP_NAME_OFFSET] == '/' && bytes[MAP_NAME_OFFSET + 1] == '/')
-		hash = hash_u64(load_u32(header + 1, false));
+	if (bytes[MAP_NAME_OFFSET] == '/' && bytes[MAP_NAME_OFFSET + 1] == '/') {
+		hash = hash_u64(pid);
+		*generator = pid;
+	}
 	slot = &sideband->seen[hash % SIDEBAND_SEEN_SLOTS];
 	if (*slot == hash >> 32)
 		return false;
@@ -49,7 +58,8 @@ static void take(struct sideband *sideband, const struct perf_event_header *head
 	sideband->has_news |= is_news(sideband, header);
 	if (first->attr.sample_type & PERF_SAMPLE_IDENTIFIER) {
 		sink_write(&sideband->records, header, header->size - sizeof(u64));
-		sink_u64(&sideband->records, first->ids.items[0]);
+		/* Its PMU may serve none of the CPUs. Id 0 means the first event too. */
+		sink_u64(&sideband->records, first->ids.count ? first->ids.items[0] : 0);
 	} else {
 		sink_write(&sideband->records, header, header->size);
 	}

@@ -15,7 +15,8 @@
 static struct error *check_twin(struct sieve *sieve, const struct ring *ring,
 				const struct record *record, bool *is_twin)
 {
-	u64 source = (u64)record->event->index << 8 | (record->type & 0xff);
+	/* Switches are the same whichever event reports them. */
+	u64 source = record->type == PERF_RECORD_SAMPLE ? 1 + record->event->index : 0;
 	u64 key = hash_u64(source << 32 | ring->cpu) + record->origin.tid;
 	u64 chosen = record->origin.id << TWIN_MISS_BITS;
 	struct table_slot *slot;

@@ -311,8 +311,10 @@ static struct error *take(struct tracker *tracker, const struct perf_event_heade
 		return let_go_of_jit(tracker, process);
 	}
 	if (record.type == PERF_RECORD_EXIT && record.pid == record.tid) {
+		/* Should other threads run on, their next sample finds the JIT files again. */
 		process->has_exited = true;
-		return keep_jit(tracker, process, true);
+		process->is_kept &= !process->jit;
+		return let_go_of_jit(tracker, process);
 	}
 	return NULL;
 }

@@ -1,8 +1,12 @@
+#include "base/parse.h"
 #include "base/text.h"
 #include "cli/command.h"
 #include "cli/console.h"
 #include "cli/record_session.h"
+#include <ctype.h>
 #include <unistd.h>
+
+#define STATUS_NOT_FOUND 127
 
 /* After a second Ctrl-C, the file still gets this long. */
 #define WRITE_GRACE_NS (3 * NS_PER_SECOND)
@@ -106,9 +110,52 @@ static void write_shell_word(struct sink *out, const char *word)
 	sink_repeat(out, '\'', needs_quotes);
 }
 
+static bool is_kernel_only(const struct perf_event_attr *attr)
+{
+	return attr->type == PERF_TYPE_TRACEPOINT ||
+	       (attr->type == PERF_TYPE_SOFTWARE &&
+		(attr->config == PERF_COUNT_SW_CONTEXT_SWITCHES ||
+		 attr->config == PERF_COUNT_SW_CPU_MIGRATIONS));
+}
+
+static void explain_silence(const struct recording_info *info, struct sink *out)
+{
+	const struct event_info *first = info->events.items[0];
+
+	vec_for_each(event, &info->events) {
+		if (is_kernel_only(&(*event)->attr) && (*event)->attr.exclude_kernel) {
+			sink_printf(out,
+				    "\n%s happens only in the kernel. Sampling that takes root, or "
+				    "the sysctl kernel.perf_event_paranoid at 1, and no :u.",
+				    (*event)->name);
+			return;
+		}
+	}
+	if (event_is_clock(first) || first->attr.type == PERF_TYPE_HARDWARE)
+		sink_string(out, "\nThe target hardly ran. Record for longer, raise -F, or see its "
+				 "waiting time with --wall.");
+	else
+		sink_string(out, "\nThe events hardly occurred. Record for longer, or lower -c.");
+}
+
+static void suggest_report(const struct record_session *session, u32 files, const char *program,
+			   struct sink *out)
+{
+	const char *path = files > 1 ? session->settings->output : session->output.finished;
+
+	sink_printf(out, "\nNext: %s report", program);
+	if (files == 1 && strcmp(path, "perf.data") == 0)
+		return;
+	sink_string(out, files > 1 ? " " : " -i ");
+	write_shell_word(out, path);
+	/* The flight recorder's files overlap, and its last one has the plain name. */
+	sink_string(out, files > 1 && session->settings->stamps_name ? ".[0-9]*" : "");
+}
+
 static void summarize(const struct record_session *session, const struct recorder_totals *totals,
 		      const char *program)
 {
+	u64 packed_bytes = archive_packed_bytes(session->output.archive);
 	const char *path = session->output.finished;
 	SCOPED(sink_free) struct sink text = { 0 };
 
@@ -116,23 +163,19 @@ static void summarize(const struct record_session *session, const struct recorde
 	sink_printf(&text, "%s sample%s, ", text_count(totals->tally.samples).text,
 		    totals->tally.samples == 1 ? "" : "s");
 	describe_losses(&totals->tally, &text);
-	sink_printf(&text, "; wrote %s to ", text_size(totals->bytes).text);
+	sink_printf(&text, "; wrote %s", text_size(totals->bytes).text);
+	if (packed_bytes)
+		sink_printf(&text, " (packed: %s)", text_size(packed_bytes).text);
+	sink_string(&text, " to ");
 	if (totals->files > 1)
 		sink_printf(&text, "%u files, the last of them ", totals->files);
 	sink_string(&text, strcmp(path, "-") == 0 ? "standard output" : path);
 	if (totals->reached_max_bytes)
 		sink_string(&text, ", and stopped at --max-size");
-	if (!totals->tally.samples && !totals->tally.lost) {
-		sink_string(&text,
-			    "\nThe target hardly ran. Record for longer, raise -F, or see its "
-			    "waiting time with --wall.");
-	} else if (!session->output.is_stream) {
-		sink_printf(&text, "\nNext: %s report", program);
-		if (strcmp(path, "perf.data") != 0) {
-			sink_string(&text, " -i ");
-			write_shell_word(&text, path);
-		}
-	}
+	if (!totals->tally.samples && !totals->tally.lost)
+		explain_silence(recorder_setup(session->recorder)->info, &text);
+	else if (!session->output.is_stream)
+		suggest_report(session, totals->files, program, &text);
 	console_say("%s", sink_text(&text));
 }
 
@@ -148,6 +191,8 @@ static struct error *finish(struct record_session *session, const char *program)
 		_exit(EXIT_CPROF_FAILED);
 	}
 	err = recorder_finish(session->recorder, &totals);
+	if (!err && session->settings->archive.packs)
+		session_await(session, archive_finish(session->output.archive), 0);
 	if (!err && !session->settings->is_quiet)
 		summarize(session, &totals, program);
 	return err;
@@ -173,6 +218,24 @@ static void record_to_end(struct record_session *session, struct invocation *cal
 	workload_wait(&session->workload);
 	if (!call->status && !was_only_a_timer)
 		call->status = session->workload.status;
+}
+
+/* An optional value that stands apart from its option is taken for the command. */
+static struct error *hint_at_option(struct error *err, const struct record_settings *settings,
+				    const char *word)
+{
+	size_t length = strcspn(word, ",");
+	bool is_number = isdigit((u8)*word);
+
+	if (item_equals(word, length, "dwarf") || item_equals(word, length, "fp") ||
+	    item_equals(word, length, "lbr"))
+		return error_remedy(err, "-g takes no value. Did you mean --call-graph %s?", word);
+	if (settings->recorder.rotates && (is_number || item_equals(word, length, "signal")))
+		return error_remedy(err, "Did you mean --switch-output=%s?", word);
+	if (is_number)
+		return error_remedy(err, "An optional value needs '=', as in -z=%s or --threads=%s",
+				    word, word);
+	return err;
 }
 
 /* `*signal_ret` is the stop that ended both the recording and the command, if one did. */
@@ -201,7 +264,9 @@ static struct error *record(struct invocation *call, int *signal_ret)
 	TRY(recorder_start(session.recorder));
 	if (command.count && (err = workload_release(&session.workload))) {
 		call->status = session.workload.status;
-		return err;
+		return call->status == STATUS_NOT_FOUND
+			       ? hint_at_option(err, &settings, command.words[0])
+			       : err;
 	}
 	record_to_end(&session, call);
 	if (session.workload.signal == session.stop_signal &&

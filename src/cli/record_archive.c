@@ -35,6 +35,7 @@ struct archive {
 	pthread_t thread;
 	bool has_thread;
 	int done_fd;
+	_Atomic u64 packed_bytes;
 
 	pthread_mutex_t lock;
 	pthread_cond_t changed;
@@ -219,6 +220,8 @@ static struct error *pack(struct archive *archive, char *path)
 		err = error_os(errno, "cannot rename %s", packed);
 	if (err)
 		unlink(packed);
+	else
+		archive->packed_bytes += size_of(path);
 	return err;
 }
 
@@ -328,6 +331,11 @@ int archive_finish(struct archive *archive)
 	pthread_cond_signal(&archive->changed);
 	pthread_mutex_unlock(&archive->lock);
 	return archive->done_fd;
+}
+
+u64 archive_packed_bytes(struct archive *archive)
+{
+	return archive->packed_bytes;
 }
 
 void archive_stop(struct archive *archive)

@@ -41,6 +41,24 @@ static struct error *open_stream(struct record_output *output)
 	return output->fd < 0 ? error_os(errno, "cannot write %s", settings->output) : NULL;
 }
 
+/*
+ * A caller may make an empty file and have sudo record into it. In a folder that is open to all,
+ * anyone might have put it there, so it then has to be that caller's.
+ */
+static void keep_owner(int fd, const char *path)
+{
+	const char *caller = getenv("SUDO_UID");
+	struct stat file, folder;
+	char name[PATH_MAX];
+
+	if (lstat(path, &file) != 0 || !S_ISREG(file.st_mode) || file.st_size ||
+	    !path_format(name, "%.*s.", (int)(path_base(path) - path), path) ||
+	    stat(name, &folder) != 0)
+		return;
+	if (!(folder.st_mode & S_IWOTH) || (caller && strtoul(caller, NULL, 10) == file.st_uid))
+		(void)!fchown(fd, file.st_uid, file.st_gid);
+}
+
 /* The mode is 0600, since stack copies hold the target's memory. */
 static struct error *create_hidden(struct record_output *output)
 {
@@ -51,8 +69,10 @@ static struct error *create_hidden(struct record_output *output)
 		output->fd = mkostemp(output->hidden, O_CLOEXEC);
 		errnum = errno;
 	}
-	if (output->fd >= 0)
+	if (output->fd >= 0) {
+		keep_owner(output->fd, path);
 		return NULL;
+	}
 	*output->hidden = '\0';
 	return error_remedy(error_os(errnum, "cannot create %s", path),
 			    "Name a file in a folder that you can write to, with -o");

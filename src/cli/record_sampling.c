@@ -192,6 +192,16 @@ static struct error *parse_branch_filter(void *settings, const char *value)
 	return NULL;
 }
 
+static struct error *insist_on_inherit(void *settings, const char *value)
+{
+	struct sampling *sampling = settings;
+
+	(void)value;
+	sampling->insists_on_inherit = true;
+	sampling->no_inherit = false;
+	return NULL;
+}
+
 /* Defines the action of an option that adds fields to each sample. */
 #define ADDS_FIELDS(function, fields)                                    \
 	static struct error *function(void *settings, const char *value) \
@@ -230,6 +240,8 @@ const struct option_spec sampling_options[] = {
 	  .parse = parse_call_graph },
 	{ OPTION_VALUE, 'm', "mmap-pages", "SIZE", "each CPU's buffer, in pages or with K, M or G",
 	  .parse = parse_ring_size },
+	{ OPTION_ACTION, 0, "inherit", NULL, "follow new threads and children even with -t",
+	  .parse = insist_on_inherit },
 	{ OPTION_SWITCH, 'i', "no-inherit", NULL, "leave out new threads and child processes",
 	  FIELD(no_inherit) },
 	{ OPTION_SWITCH, 0, "all-user", NULL, "sample user space only", FIELD(all_user) },

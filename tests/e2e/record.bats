@@ -222,3 +222,61 @@ setup_file() { build_for_file nested faulter turnover; }
 	[ -e finished ]
 	between 10 "$(samples)" 450
 }
+
+@test "on two kinds of core, either alone can be recorded, and switches come from both" {
+	need_namespaces
+	taskset -c 1 true || skip "needs CPUs 0 and 1"
+	local kind cpu=0 events=cpu_atom/config=0/,cpu_core/config=0/
+	for kind in core atom; do
+		mkdir -p pmus/cpu_$kind
+		echo 1 >pmus/cpu_$kind/type
+		echo $((cpu++)) >pmus/cpu_$kind/cpus
+	done
+	unshare -m sh -ec "mount --bind pmus /sys/bus/event_source/devices
+		cprof record -q -g -F 999 -C 0 -e $events -o one.data taskset -c 0 $bin/nested 30
+		cprof record -q -g --switch-events --sample-cpu -e $events \
+			sh -c 'taskset -c 0 sleep 0.01; taskset -c 1 sleep 0.01'"
+	cprof script -i one.data -G -F comm,ip,sym | grep -q 'nested .* burn'
+	[ "$(cprof script -G -F cpu --show-switch-events | awk '/SWITCH/ { print $1 }' | sort -u |
+		head -2 | xargs)" = "[000] [001]" ]
+}
+
+@test "-t leaves out children unless --inherit is given" {
+	start sh -c "until [ -e go ]; do sleep 0.05; done; $bin/faulter 1 3000; true"
+	local target=$!
+	start cprof record -q -g -e faults -c 1 -t $target -o alone.data
+	start cprof record -q -g -e faults -c 1 -t $target --inherit
+	wait_until test -e alone.data -a -e perf.data
+	touch go
+	wait "${started[@]}"
+	run -1 grep faulter <(cprof script -i alone.data -G -F comm)
+	between 3000 "$(cprof script -G -F comm | grep -c faulter)" 3300
+}
+
+@test "under the name perf, cycles that are named fall back too" {
+	ln -s "$CPROF" perf
+	./perf record -q -e cycles:u "$bin/nested" 20
+	cprof script -F event | grep -qE '(cycles|cpu-clock).*u/?:'
+}
+
+@test "an empty output keeps its owner, unless anyone could have made it" {
+	need_root
+	mkdir -m 1777 open
+	owner_of() {
+		install -o 65534 /dev/null "$1"
+		env -u SUDO_UID "${@:2}" cprof record -q -o "$1" true
+		stat -c %u:%a "$1"
+	}
+	[ "$(owner_of perf.data)" = 65534:600 ]
+	[ "$(owner_of open/perf.data)" = 0:600 ]
+	[ "$(owner_of open/perf.data SUDO_UID=65534)" = 65534:600 ]
+}
+
+@test "common slips are explained" {
+	run -127 cprof record --switch-output 1s true
+	contains "$output" --switch-output=1s
+	run -127 cprof record -g dwarf true
+	contains "$output" "--call-graph dwarf"
+	run -0 cprof record -e cs:u sleep 0.01
+	contains "$output" "only in the kernel"
+}

@@ -67,3 +67,19 @@ setup_file() { build_for_file nested faulter late_map; }
 	[ "$(grep -c warning <<<"$output")" = 1 ]
 	shows "$WHOLE"
 }
+
+@test "a huge binary without a build id is told apart quickly, and is too large to keep" {
+	build nested -Wl,--build-id=none
+	truncate -s 200G nested || skip "no sparse files"
+	run -0 prlimit --cpu=5 cprof record ./nested 40
+	contains "$output" "nested is not kept"
+	find .debug -path '*libc*' -name elf | grep -q .
+	[ -z "$(find .debug -path '*nested*')" ]
+}
+
+@test "a private /tmp can be unmounted once its runtime has ended" {
+	need_namespaces
+	cprof record -q unshare -m sh -c \
+		"exec 7<$bin/late_map; mount -t tmpfs none /tmp && /proc/self/fd/7 && sleep 0.5 && umount /tmp"
+	shows generated_code
+}

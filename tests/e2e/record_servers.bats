@@ -59,6 +59,15 @@ setup_file() { build_for_file nested faulter waiter; }
 	shows "$WHOLE" -i "$(head -1 seen)"
 }
 
+@test "the last message tells of packing, and its hint reads all files" {
+	run -0 cprof record --switch-output=0.1s --pack "$bin/nested" 250
+	contains "$output" "(packed: "
+	local total
+	total=$(said samples <(echo "$output"))
+	run -0 sh -c "${output##*Next: }"
+	[ "$(said samples <(echo "${lines[0]}"))" = "$total" ]
+}
+
 @test "a slow or failing --on-output costs no samples" {
 	run -0 cprof record --switch-output=0.1s \
 		--on-output 'until [ -e finished ]; do sleep 0.05; done; nice >>niceness; test "$1" = no' \
