@@ -109,6 +109,19 @@ static void warn_of_mismatch(struct notes *notes, const struct settings *setting
 			   before->sources.count, after->sources.count);
 }
 
+/* What a recording has lost would pass for a gain. */
+static struct error *check_complete(const struct profile *profile)
+{
+	vec_for_each(source, &profile->sources) {
+		if (source->is_incomplete)
+			return error_remedy(
+				error_new("--fail-above cannot judge %s, which is incomplete",
+					  source->path),
+				"Record it again, or compare without --fail-above");
+	}
+	return NULL;
+}
+
 static struct error *load_side(struct invocation *call, struct settings *settings, enum side side,
 			       struct profile **ret)
 {
@@ -123,6 +136,8 @@ static struct error *load(struct invocation *call, struct settings *settings, st
 {
 	for (enum side side = 0; side < SIDE_COUNT; side++) {
 		TRY(load_side(call, settings, side, &sides->profiles[side]));
+		if (settings->has_gate && !call->late_error)
+			TRY(check_complete(sides->profiles[side]));
 		sides->inputs[side].profile = sides->profiles[side];
 	}
 	TRY(pairing_choose_event(sides->inputs));

@@ -103,3 +103,10 @@ section() { sed -n "/^$1:/,/^\$/p" <<<"$output" | awk 'NR > 2 && NF { print $NF 
 	run -0 cprof diff --children whole.data whole.data
 	[[ $output != *stacks* ]]
 }
+
+@test "a recording that is cut short cannot pass the gate" {
+	head -c $(($(stat -c %s before.data) / 2)) before.data >cut.data
+	run -255 cprof diff --fail-above 10 before.data cut.data
+	contains "$output" "cut.data, which is incomplete"
+	run -0 cprof diff before.data cut.data
+}
