@@ -70,6 +70,13 @@ u64 symbol_source_address_of(const struct symbol_source *source, const char *nam
 	return 0;
 }
 
+/* BSD's strtoq and wcstouq are as short as strtol and wcstoul, and nobody calls them. */
+static bool is_quad_alias(const char *name, size_t length)
+{
+	return (starts_with(name, "strto") || starts_with(name, "wcsto")) &&
+	       name[length - 1] == 'q';
+}
+
 /*
  * The name that a caller would write wins: exported, in its current version, with the fewest
  * leading underscores, strong, short. So glibc's __GI___libc_read is read, and cfree is free.
@@ -85,8 +92,12 @@ u32 alias_rank(const char *name, size_t limit, u8 binding)
 	is_old_version = text[length] == '@' && text[length + 1] != '@';
 	/* This prefix tells the vdso's functions from their wrappers in libc. */
 	underscores = starts_with(text, "__vdso_") ? 0 : MIN(strspn(text, "_"), 7);
+	/* glibc's internal aliases come after all others. */
+	if (starts_with(text, "__GI_"))
+		underscores = 7;
 	return (binding != STB_LOCAL) << 13 | !is_old_version << 12 | (7 - underscores) << 9 |
-	       (binding != STB_WEAK) << 8 | (RANKED_LENGTH - length);
+	       (binding != STB_WEAK) << 8 |
+	       (RANKED_LENGTH - length - (length < RANKED_LENGTH && is_quad_alias(text, length)));
 }
 
 /* Assembly functions often have no type. Mapping symbols ($x) and local labels are not functions.

@@ -105,6 +105,8 @@ TEST(the_alias_that_callers_write_ranks_highest)
 	assert_true(rank("read", STB_WEAK) > rank("__read", STB_GLOBAL));
 	assert_true(rank("__read", STB_GLOBAL) > rank("read_impl", STB_LOCAL));
 	assert_true(rank("free@@V2", STB_GLOBAL) > rank("old@V1", STB_GLOBAL));
+	assert_true(rank("strtoul", STB_WEAK) > rank("strtouq", STB_WEAK));
+	assert_true(rank("____strtoul_l", STB_LOCAL) > rank("__GI_____strtoul_l", STB_LOCAL));
 	assert_true(rank("strong", STB_GLOBAL) > rank("weak", STB_WEAK));
 	assert_true(rank("__vdso_time", STB_GLOBAL) > rank("time", STB_WEAK));
 }
