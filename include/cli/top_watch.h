@@ -18,6 +18,7 @@ struct watch {
 
 	struct profile *sums; /* never NULL once started; each update replaces it */
 	u64 updated_ns, renewal_ns;
+	u64 covered_ns;	 /* the samples up to this time have been taken in */
 	u64 duration_ns; /* that the sums stand for: it fades as they do */
 	u64 updates;
 	int stop_signal;

@@ -17,6 +17,17 @@
  */
 #define FIRST_RENEWAL_DIVISOR 6
 
+/* A sample is replayed once the flush after its own has come, and a third allows for the work. */
+#define FLUSHES_OF_LAG 3
+#define FLUSHES_PER_INTERVAL 20
+#define SHORTEST_FLUSH_NS (10 * NS_PER_MS)
+
+static u64 flush_ns(const struct top_settings *settings)
+{
+	return MAX(MIN(settings->interval_ns / FLUSHES_PER_INTERVAL, LONGEST_WAIT_NS),
+		   SHORTEST_FLUSH_NS);
+}
+
 static struct error *open_pipe(void *context, struct recorder_file *ret)
 {
 	struct watch *watch = context;
@@ -60,7 +71,7 @@ static struct error *start_sums(struct watch *watch, struct profile_options opti
 			      &id));
 	profile_destroy(watch->sums);
 	watch->sums = STEAL(empty);
-	watch->updated_ns = clock_ns(CLOCK_MONOTONIC);
+	watch->updated_ns = watch->covered_ns = clock_ns(CLOCK_MONOTONIC);
 	return NULL;
 }
 
@@ -86,7 +97,7 @@ struct error *watch_start(struct watch *watch, struct invocation *call,
 		.notes = call->notes,
 		.command_line = call->all_words,
 		.compression = COMPRESSION_OFF,
-		.flush_ns = MIN(settings->interval_ns / 5, LONGEST_WAIT_NS),
+		.flush_ns = flush_ns(settings),
 		.keeps_no_files = settings->keeps_no_files,
 		.rotates = true,
 	};
@@ -168,12 +179,28 @@ struct error *watch_wait(struct watch *watch, int fd, int other_fd, bool *is_due
 	return NULL;
 }
 
+/* Samples arrive late, so those at hand stand for a time that ended a little before now. */
+static u64 covered_until(const struct watch *watch, const struct profile *fresh, u64 now_ns)
+{
+	u64 newest_ns = 0, settled_ns = now_ns - FLUSHES_OF_LAG * flush_ns(watch->settings);
+
+	if (watch->has_ended)
+		return now_ns;
+	if (fresh && watch->settings->sampling.clock == CLOCK_MONOTONIC)
+		newest_ns = MIN(fresh->sources.items[0].totals.last_ns, now_ns);
+	/* The first samples also wait for their binaries to be read. */
+	if (newest_ns && !watch->updates)
+		settled_ns = 0;
+	return MAX(MAX(newest_ns, settled_ns), watch->covered_ns);
+}
+
 struct error *watch_update(struct watch *watch)
 {
 	const struct top_settings *settings = watch->settings;
 	SCOPED(profile_drop) struct profile *fresh = live_take(watch->live);
 	SCOPED(profile_drop) struct profile *sums = NULL;
 	u64 now_ns = clock_ns(CLOCK_MONOTONIC), elapsed_ns = now_ns - watch->updated_ns;
+	u64 covered_ns = covered_until(watch, fresh, now_ns);
 	double kept =
 		settings->zero ? 0 : exp2(-(double)elapsed_ns / (double)settings->half_life_ns);
 	const struct merge_plan fading = { .fade = 1 - kept, .seed = now_ns };
@@ -181,7 +208,9 @@ struct error *watch_update(struct watch *watch)
 	TRY(profile_copy(watch->sums, &fading, &sums));
 	if (fresh)
 		TRY(profile_merge(sums, fresh, &(struct merge_plan){ 0 }));
-	watch->duration_ns = (u64)((double)watch->duration_ns * kept) + elapsed_ns;
+	watch->duration_ns =
+		(u64)((double)watch->duration_ns * kept) + (covered_ns - watch->covered_ns);
+	watch->covered_ns = covered_ns;
 	vec_for_each(source, &sums->sources)
 		source->duration_ns = watch->duration_ns;
 	profile_destroy(watch->sums);
@@ -193,8 +222,10 @@ struct error *watch_update(struct watch *watch)
 
 void watch_skip(struct watch *watch)
 {
-	profile_destroy(live_take(watch->live));
+	SCOPED(profile_drop) struct profile *fresh = live_take(watch->live);
+
 	watch->updated_ns = clock_ns(CLOCK_MONOTONIC);
+	watch->covered_ns = covered_until(watch, fresh, watch->updated_ns);
 }
 
 struct error *watch_reset(struct watch *watch)

@@ -72,6 +72,7 @@ static struct error *merge_source(struct merger *merger, struct profile_source f
 	}
 	sum = &to->sources.items[at];
 	add_faded(merger, &sum->duration_ns, from.duration_ns);
+	sum->totals.last_ns = MAX(sum->totals.last_ns, from.totals.last_ns);
 	add_faded(merger, &sum->totals.lost, from.totals.lost);
 	add_faded(merger, &sum->totals.throttled, from.totals.throttled);
 	add_faded(merger, &sum->totals.pressure.dropped, from.totals.pressure.dropped);

@@ -37,6 +37,11 @@ is_quiet() { [ "$(tail -n 1 "$1")" = "# No samples" ]; }
 	between 540 "$(total tables.txt)" 690
 }
 
+@test "the first table claims only the time whose samples have arrived" {
+	cprof top -z -d 2 --iterations 2 sh -c './nested 50; exec sleep 2.2' >tables.txt
+	head -1 tables.txt | grep -E ' in ([4-9][0-9](\.[0-9]+)? ms|[0-9]{3} ms|1\.[0-9]+ s)'
+}
+
 @test "what no longer runs fades away" {
 	start cprof top -d 0.1 --half-life 0.05 sh -c './nested 200; exec sleep 100' >tables.txt
 	wait_until grep -q burn tables.txt
