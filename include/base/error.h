@@ -49,6 +49,14 @@ MUST_CHECK struct error *error_forgive(struct error *err);
 
 void error_free(struct error *err);
 
+/* clang's analyzer does not heed returns_nonnull, and would take these failures for successes. */
+#ifdef __clang_analyzer__
+#define NEVER_NULL(err) ((err) ?: (abort(), NULL))
+#define error_no_memory() NEVER_NULL((error_no_memory)())
+#define error_usage(...) NEVER_NULL((error_usage)(__VA_ARGS__))
+#define error_corrupt(...) NEVER_NULL((error_corrupt)(__VA_ARGS__))
+#endif
+
 /* Returns from the calling function if `call` fails. SCOPED guards do the cleaning up. */
 #define TRY(call)                              \
 	do {                                   \

@@ -38,6 +38,9 @@ bool file_read_line(const char *path, char *buffer, size_t size);
 /* Formats a path into a buffer of PATH_MAX bytes. False if it does not fit. */
 PRINTF_LIKE(2, 3) bool path_format(char *buffer, const char *format, ...);
 
+/* Likewise, the folder that holds a path. */
+bool path_folder(char *buffer, const char *path);
+
 /* What follows the last slash. */
 const char *path_base(const char *path);
 
@@ -48,7 +51,8 @@ const char *path_base(const char *path);
 struct output_file {
 	int fd;
 	char *path;
-	char *temporary; /* NULL when written directly */
+	char *temporary;  /* NULL when written directly */
+	bool is_nameless; /* it gets that name only just before the rename */
 };
 
 /* `mode` is reduced by the umask. */

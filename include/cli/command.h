@@ -42,8 +42,6 @@ MUST_CHECK struct error *command_find(const char *name, const struct command **r
 void commands_describe(struct sink *out);
 void commands_list(struct sink *out);
 
-extern const struct command annotate_command, buildid_list_command,
-	diff_command, doctor_command, export_command,
-	inject_command, list_command, pack_command, record_command,
-	report_command, script_command, stat_command, top_command,
-	version_command;
+extern const struct command annotate_command, buildid_list_command, diff_command, doctor_command,
+	export_command, inject_command, list_command, pack_command, record_command, report_command,
+	script_command, stat_command, top_command, version_command;

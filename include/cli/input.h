@@ -19,6 +19,9 @@ extern const struct option_spec input_options[];  /* -i and -f */
 extern const struct option_spec naming_options[]; /* where names come from, and unwinding */
 extern const struct option_spec filter_options[];
 
+/* The rest of the flags of perf report and perf script: accepted if needless here, else refused. */
+extern const struct option_spec other_perf_options[];
+
 /* Serves as a SCOPED guard for settings that begin with a struct input_settings. */
 void input_settings_free(void *settings);
 
@@ -39,6 +42,11 @@ struct replay_options input_replay_options(const struct invocation *call,
 
 /* Keeps a finished replay's damage as the command's late error. */
 void input_note_damage(struct invocation *call, struct replay *replay);
+
+/* Of several recordings, one that cannot be read becomes a late error and does not stop the rest.
+ */
+MUST_CHECK struct error *input_tolerate(struct invocation *call, const string_vec *paths,
+					struct error *err);
 
 /* Merges recordings into one profile, filtered. `options.inlines` is set from the settings. */
 MUST_CHECK struct error *input_load(struct invocation *call, const struct input_settings *input,

@@ -56,8 +56,6 @@ u32 script_fields_of(const struct script_options *options, const struct event_in
 MUST_CHECK struct error *script_check_fields(const struct script_options *options,
 					     const struct recording_info *info);
 
-bool event_has_stacks(const struct event_info *event);
-
 /* The text of a record that is not a sample, from "PERF_RECORD_" on. */
 bool script_shows_record(const struct script_options *options, const struct record *record);
 void script_write_record(const struct record *record, struct sink *out);

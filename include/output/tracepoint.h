@@ -5,7 +5,8 @@
 
 struct tracepoints;
 
-/* Fails if the recording lacks the formats, or cprof was built without the library. */
+/* Fails if the recording lacks the formats, or cprof was built without the library. It forks, so
+ * call it before the replay's first step starts threads. */
 MUST_CHECK struct error *tracepoints_create(struct replay *replay, struct tracepoints **ret);
 void tracepoints_destroy(struct tracepoints *tracepoints);
 DEFINE_DROP(tracepoints)

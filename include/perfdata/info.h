@@ -34,14 +34,14 @@ struct pmu_name {
 };
 
 enum recording_flags {
-	RECORDING_WALL = 1 << 0,       /* switches were recorded in order to show waiting time */
-	RECORDING_PACKED = 1 << 1,     /* stacks are unwound, and the names are inside */
-	RECORDING_INCOMPLETE = 1 << 2, /* made from a file that was cut or unfinished */
+	RECORDING_WALL = 1 << 0,   /* switches were recorded in order to show waiting time */
+	RECORDING_PACKED = 1 << 1, /* stacks are unwound, and the names are inside */
 };
 
 struct recording_info {
 	VEC(struct event_info *) events;
 	struct table event_by_id;
+	size_t id_count; /* of all events, which may share ids in a damaged file */
 	VEC(struct known_build) builds;
 	VEC(struct pmu_name) pmus;
 
@@ -95,6 +95,8 @@ bool info_has_data_addresses(const struct recording_info *info);
 
 /* An event that takes no samples, and only carries maps and names. */
 bool event_is_dummy(const struct event_info *event);
+
+bool event_has_stacks(const struct event_info *event);
 
 /* True if its periods are nanoseconds. */
 bool event_is_clock(const struct event_info *event);

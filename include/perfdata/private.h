@@ -18,6 +18,7 @@ enum private_kind {
 	PRIVATE_ATTACHMENT = 5,
 	PRIVATE_SPAN = 6,
 	PRIVATE_IDLE_THREAD = 7,
+	PRIVATE_INCOMPLETE = 8, /* made from a file that was cut or unfinished; has no body */
 };
 
 /* What the recorder gave up since its last such record. */

@@ -12,6 +12,7 @@
 
 /* Records held for ordering. Beyond it, as in a huge file without rounds, the oldest are let go. */
 #define ORDER_MAX_BYTES (1024 * MIB)
+#define ORDER_MAX_RECORDS 4000000
 
 struct reader_options {
 	const char *path; /* "-" is standard input */
@@ -33,6 +34,7 @@ struct reader_item {
 	struct chunk *chunk;
 	const u8 *bytes; /* of a record; NULL if they are swapped, or lack a deferred call chain */
 	size_t size;
+	u64 offset;		     /* in the file */
 	struct build_id fingerprint; /* of an MMAP2's file */
 	union {
 		struct record record;
@@ -52,7 +54,7 @@ struct reader_file {
 	u64 modified_at_ns;
 	struct file_section data;
 	bool is_pipe_format, is_live, swap;
-	bool is_incomplete; /* cut or unfinished; of a pipe, known only at its end */
+	bool is_incomplete; /* cut or unfinished; known at the end */
 };
 
 struct reader;
@@ -71,6 +73,10 @@ MUST_CHECK struct error *reader_next(struct reader *reader, struct reader_item *
 
 /* After ITEM_END: why reading stopped early or was partial, or NULL. The caller owns it. */
 MUST_CHECK struct error *reader_take_damage(struct reader *reader);
+
+/* Adds the file and the place to an error in what an item says. Any thread may call it. */
+MUST_CHECK struct error *reader_blame(const struct reader *reader, const struct reader_item *item,
+				      struct error *err);
 
 /* perf's name for a record type, without PERF_RECORD_; NULL if unknown. */
 const char *record_type_name(u32 type);

@@ -6,6 +6,9 @@
 
 #define DECOMPRESSED_MAX_SIZE (256 * MIB) /* of one record */
 
+#define RECORDS_PER_BYTE 4 /* of compressed data, beyond the allowance */
+#define RECORDS_ALLOWANCE 1000000
+
 struct stream_options {
 	int fd; /* borrowed */
 	bool is_seekable, swap;

@@ -36,7 +36,9 @@ bool sieve_keeps_task(const struct sieve *sieve, const struct sample *origin);
 
 bool sieve_keeps_event(const struct sieve *sieve, const struct event_info *event);
 bool sieve_may_hide(const struct sieve *sieve);
-bool sieve_hides(const struct sieve *sieve, const char *function);
+
+/* `function` is one of the location's, or NULL if it has no name. */
+bool sieve_hides(const struct sieve *sieve, const struct location *location, const char *function);
 
 /* Call it after replay_forget_stacks. */
 void sieve_forget_stacks(struct sieve *sieve);

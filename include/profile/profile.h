@@ -156,11 +156,6 @@ u32 profile_main_event(const struct profile *profile);
 /* Appends the ids of an event's rows. Tables and trees take any such list. */
 MUST_CHECK struct error *profile_rows_of(const struct profile *profile, u32 event, u32_vec *ret);
 
-static inline enum naming profile_naming(const struct profile *profile)
-{
-	return naming_for(profile->options.inlines, profile->options.detail >= DETAIL_LINE);
-}
-
 /* The function at a stack's leaf. */
 static inline u32 profile_leaf_function(const struct profile *profile, u32 stack)
 {

@@ -4,11 +4,12 @@
 #include "base/table.h"
 #include "profile/profile.h"
 
-/* Set the first three fields; the rest starts as zeros. */
+/* Set the first four fields; the rest starts as zeros. */
 struct translator {
 	struct profile *profile;
 	struct stacks *stacks;
 	const struct sieve *sieve;
+	bool inlines;
 
 	struct table modules;	/* the profile's id plus one, by address */
 	struct table functions; /* the profile's id, by the address of a name */
@@ -17,6 +18,11 @@ struct translator {
 	u32_vec stack_of[2];	/* the profile's id plus one, by the replay's; plain and marked */
 	u32_vec path;
 };
+
+static inline enum naming translator_naming(const struct translator *translator)
+{
+	return naming_for(translator->inlines, translator->profile->options.detail >= DETAIL_LINE);
+}
 
 void translator_free(struct translator *translator);
 

@@ -24,7 +24,9 @@ struct batch {
 	VEC(struct batch_item) items;
 	VEC(struct chunk *) chunks;
 	frame_vec frames;
+	size_t maps_held;
 	bool is_last;
+	struct error *damage; /* that ended the input after these items */
 	struct error *err;
 };
 

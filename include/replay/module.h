@@ -58,6 +58,12 @@ static inline bool module_is_kernel(enum module_kind kind)
 	return kind == MODULE_KERNEL || kind == MODULE_UNKNOWN_KERNEL;
 }
 
+/* The generated code of different processes merges by name, like any other. */
+static inline const char *module_view_name(const struct module *module)
+{
+	return module->kind == MODULE_JIT ? "[JIT]" : module->name;
+}
+
 /* How much is asked of an address. Each includes the one before, and costs more. */
 enum naming {
 	NAMING_NONE,

@@ -14,5 +14,8 @@ struct pipeline;
 MUST_CHECK struct error *pipeline_create(struct intake *intake, u32 threads, struct pipeline **ret);
 void pipeline_destroy(struct pipeline *pipeline);
 
+/* Ends the threads early. Batches stay as they are. */
+void pipeline_stop(struct pipeline *pipeline);
+
 /* The batch lasts until the next call. Do not call again after the last batch or an error. */
 MUST_CHECK struct error *pipeline_next(struct pipeline *pipeline, struct batch **ret);

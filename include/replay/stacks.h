@@ -35,6 +35,12 @@ static inline size_t location_depth(const struct location *location, bool with_i
 struct source_frame location_frame(const struct location *location, bool with_inlines,
 				   size_t index);
 
+#define MADE_UP_NAME_SIZE 320
+
+/* What views call code without a symbol: by its range in the unwind table, or else by its module.
+ */
+const char *location_made_up_name(const struct location *location, char buffer[MADE_UP_NAME_SIZE]);
+
 struct stack_node {
 	u32 parent; /* a lower id */
 	u32 location;

@@ -7,6 +7,9 @@
 /* Samples can follow a thread's exit, so the latest to exit are remembered. */
 #define REMEMBERED_EXITS 1024
 
+/* By all known processes together, each of which may come to hold a copy. */
+#define MAX_INHERITED_MAPS (1 << 24)
+
 /* Who a record is about, at its time. The strings last as long as the modules. */
 struct task_view {
 	const char *comm;
@@ -23,6 +26,7 @@ struct tasks {
 	struct space *kernel_space;
 	u32 exited[REMEMBERED_EXITS];
 	u64 exit_count;
+	size_t inherited_maps;
 };
 
 void tasks_free(struct tasks *tasks);

@@ -19,6 +19,9 @@ struct arch {
 	struct cfi_row with_frame_pointer;
 	struct cfi_row on_entry;	    /* before a function's first instruction */
 	const struct cfi_row *in_vdso_call; /* in a system call from a vdso that we lack, or NULL */
+	/* Inside the stubs by which CPython 3.12 names functions, if they keep no frame pointer. */
+	const struct cfi_row *in_python_stub;
+	u8 python_stub_size;
 	u8 return_code[4], return_code_size;
 
 	/* A signal trampoline that is known by its code. The registers lie at sp + context_offset.

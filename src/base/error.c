@@ -4,6 +4,10 @@
 #include <stdarg.h>
 #include <stdio.h>
 
+#undef error_no_memory
+#undef error_usage
+#undef error_corrupt
+
 static const struct error no_memory = {
 	.kind = ERROR_NO_MEMORY,
 	.errnum = ENOMEM,

@@ -194,3 +194,8 @@ const char *path_base(const char *path)
 
 	return slash ? slash + 1 : path;
 }
+
+bool path_folder(char *buffer, const char *path)
+{
+	return path_format(buffer, "%.*s.", (int)(path_base(path) - path), path);
+}

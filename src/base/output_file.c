@@ -7,6 +7,16 @@
 #include <stdio.h>
 #include <unistd.h>
 
+/* Such a file leaves nothing behind when the process is killed. Naming it later needs /proc. */
+static int open_nameless(const char *path, mode_t mode)
+{
+	char folder[PATH_MAX];
+
+	if (access("/proc/self/fd", X_OK) != 0 || !path_folder(folder, path))
+		return -1;
+	return open(folder, O_RDWR | O_TMPFILE | O_CLOEXEC, mode);
+}
+
 /* The leading dot keeps the unfinished file out of folder listings and of patterns like NAME.*. */
 static struct error *open_temporary(struct output_file *file, mode_t mode)
 {
@@ -19,7 +29,10 @@ static struct error *open_temporary(struct output_file *file, mode_t mode)
 	file->temporary = strdup(name);
 	if (!file->temporary)
 		return error_no_memory();
-	file->fd = open(name, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, mode);
+	file->fd = open_nameless(file->path, mode);
+	file->is_nameless = file->fd >= 0;
+	if (!file->is_nameless)
+		file->fd = open(name, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, mode);
 	if (file->fd < 0) {
 		struct error *err = error_os(errno, "cannot create %s", file->path);
 
@@ -54,7 +67,12 @@ struct error *output_file_open(struct output_file *file, const char *path, mode_
 struct error *output_file_commit(struct output_file *file)
 {
 	int fd = file->fd;
+	char link[32];
 
+	snprintf(link, sizeof(link), "/proc/self/fd/%d", fd);
+	if (file->is_nameless &&
+	    linkat(AT_FDCWD, link, AT_FDCWD, file->temporary, AT_SYMLINK_FOLLOW) != 0)
+		return error_os(errno, "cannot create %s", file->path);
 	file->fd = -1;
 	if (close(fd) != 0)
 		return error_os(errno, "cannot write %s", file->path);

@@ -8,9 +8,11 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
+#include <poll.h>
 #include <unistd.h>
 
 #define DEFAULT_PATH "perf.data"
+#define PIPE_PATIENCE_MS 200
 
 void input_settings_free(void *settings)
 {
@@ -84,13 +86,36 @@ struct error *input_expand(struct input_settings *input, const char *path, strin
 	return list_folder(input, path, ret);
 }
 
+/* Looks at the first bytes of the pipe without taking them. */
+static bool pipe_holds_recording(void)
+{
+	u8 head[PIPE_HEADER_SIZE] = { 0 };
+	int copy[2];
+
+	if (pipe2(copy, O_CLOEXEC | O_NONBLOCK) != 0)
+		return false;
+	if (tee(STDIN_FILENO, copy[1], sizeof(head), SPLICE_F_NONBLOCK) > 0)
+		file_read_full(copy[0], head, sizeof(u64));
+	close(copy[0]);
+	close(copy[1]);
+	return has_perf_magic(head) || unwrap_is_needed(head);
+}
+
 /* perf reads any pipe that it is given, and so hangs under ssh or in a script. */
 static const char *default_path(const struct invocation *call)
 {
+	struct pollfd input = { .fd = STDIN_FILENO, .events = POLLIN };
 	struct stat status;
-	bool has_pipe = fstat(STDIN_FILENO, &status) == 0 && S_ISFIFO(status.st_mode);
 
-	return has_pipe && (call->as_perf || access(DEFAULT_PATH, F_OK) != 0) ? "-" : DEFAULT_PATH;
+	if (fstat(STDIN_FILENO, &status) != 0 || !S_ISFIFO(status.st_mode))
+		return DEFAULT_PATH;
+	if (call->as_perf || access(DEFAULT_PATH, F_OK) != 0)
+		return "-";
+	if (poll(&input, 1, PIPE_PATIENCE_MS) == 0)
+		notes_warn(call->notes,
+			   "reading " DEFAULT_PATH
+			   ", since the pipe on standard input is silent; -i - waits for it");
+	return pipe_holds_recording() ? "-" : DEFAULT_PATH;
 }
 
 struct error *input_find(const struct invocation *call, struct input_settings *input,
@@ -99,6 +124,8 @@ struct error *input_find(const struct invocation *call, struct input_settings *i
 	SCOPED(vec_free) string_vec given = input->paths;
 
 	input->paths = (string_vec){ 0 };
+	if (input->symfs && access(input->symfs, X_OK) != 0)
+		return error_os(errno, "--symfs: cannot open %s", input->symfs);
 	for (int i = 0; more && i < more->count; i++)
 		TRY(vec_push(&given, more->words[i]));
 	if (!given.count)
@@ -129,6 +156,31 @@ void input_note_damage(struct invocation *call, struct replay *replay)
 	call->late_error = error_first(call->late_error, replay_take_damage(replay));
 }
 
+struct error *input_tolerate(struct invocation *call, const string_vec *paths, struct error *err)
+{
+	if (!err || paths->count == 1 || err->kind == ERROR_NO_MEMORY || err->kind == ERROR_USAGE ||
+	    call->out->errnum)
+		return err;
+	if (call->late_error)
+		notes_warn(call->notes, "%s", err->message);
+	call->late_error = error_first(call->late_error, err);
+	return NULL;
+}
+
+static struct error *load_one(struct invocation *call, const struct input_settings *input,
+			      const char *path, struct profile *profile)
+{
+	struct replay_options options = input_replay_options(call, input, path);
+	SCOPED(replay_drop) struct replay *replay = NULL;
+
+	TRY(replay_open(&options, &replay));
+	if (input->header_out)
+		describe_header(replay_reader(replay), input->header_out);
+	TRY(profile_add_recording(profile, replay, &input->filter, path));
+	input_note_damage(call, replay);
+	return NULL;
+}
+
 struct error *input_load(struct invocation *call, const struct input_settings *input,
 			 const string_vec *paths, struct profile_options options,
 			 struct profile **ret)
@@ -137,17 +189,12 @@ struct error *input_load(struct invocation *call, const struct input_settings *i
 
 	options.inlines = !input->no_inline;
 	TRY(profile_create(&options, &profile));
-	vec_for_each(path, paths) {
-		struct replay_options replay_options = input_replay_options(call, input, *path);
-		SCOPED(replay_drop) struct replay *replay = NULL;
-
-		TRY(replay_open(&replay_options, &replay));
-		if (input->header_out)
-			describe_header(replay_reader(replay), input->header_out);
-		TRY(profile_add_recording(profile, replay, &input->filter, *path));
-		input_note_damage(call, replay);
-	}
+	vec_for_each(path, paths)
+		TRY(input_tolerate(call, paths, load_one(call, input, *path, profile)));
 	notes_progress(call->notes, NULL, 0, 0);
+	if (!profile->events.count)
+		return error_first(STEAL(call->late_error),
+				   error_new("none of the recordings could be read"));
 	*ret = STEAL(profile);
 	return NULL;
 }

@@ -55,3 +55,62 @@ const struct option_spec filter_options[] = {
 	  FIELD(filter.hide) },
 	{ 0 },
 };
+
+#define NEEDLESS(name)                                         \
+	{                                                      \
+		OPTION_ACTION, 0, name, .parse = option_accept \
+	}
+#define LACKING(name)                                                                       \
+	{                                                                                   \
+		OPTION_ABSENT, 0, name, .help = "Leave it out; --help lists what cprof has" \
+	}
+
+const struct option_spec other_perf_options[] = {
+	NEEDLESS("skip-empty"),
+	NEEDLESS("demangle-kernel"),
+	NEEDLESS("modules"),
+	LACKING("Latency"),
+	LACKING("addr-range"),
+	LACKING("asm-raw"),
+	LACKING("call-ret-trace"),
+	LACKING("disable-order"),
+	LACKING("disassembler-style"),
+	LACKING("dlarg"),
+	LACKING("dlfilter"),
+	LACKING("dump-unsorted-raw-trace"),
+	LACKING("full-source-path"),
+	LACKING("graph-function"),
+	LACKING("group-sort-idx"),
+	LACKING("guest-code"),
+	LACKING("guestkallsyms"),
+	LACKING("guestmodules"),
+	LACKING("guestmount"),
+	LACKING("guestvmlinux"),
+	LACKING("ignore-vmlinux"),
+	LACKING("list-dlfilters"),
+	LACKING("max-blocks"),
+	LACKING("mmaps"),
+	LACKING("ns"),
+	LACKING("objdump"),
+	LACKING("percent-type"),
+	LACKING("prefix-strip"),
+	LACKING("pretty"),
+	LACKING("raw-trace"),
+	LACKING("samples"),
+	LACKING("show-bpf-events"),
+	LACKING("show-kernel-path"),
+	LACKING("show-on-off-events"),
+	LACKING("show-ref-call-graph"),
+	LACKING("show-text-poke-events"),
+	LACKING("showcpuutilization"),
+	LACKING("socket-filter"),
+	LACKING("stitch-lbr"),
+	LACKING("stop-bt"),
+	LACKING("switch-off"),
+	LACKING("switch-on"),
+	LACKING("tasks"),
+	LACKING("time-quantum"),
+	LACKING("total-cycles"),
+	LACKING("xed"),
+	{ 0 },
+};

@@ -116,6 +116,7 @@ static struct error *unknown_name(const struct option_group *groups, const char 
 	return plain.best ? error_remedy(err, "Did you mean --%s?", plain.best) : err;
 }
 
+/* Leaves the match empty if no option has that name. */
 static struct error *find_name(const struct option_group *groups, const char *name,
 			       struct match *ret)
 {
@@ -144,7 +145,7 @@ static struct error *find_name(const struct option_group *groups, const char *na
 		return error_usage("--%s is ambiguous: it could be --%s or --%s", name,
 				   partial.option->name, other.option->name);
 	*ret = partial;
-	return partial.option ? NULL : unknown_name(groups, name);
+	return NULL;
 }
 
 static struct error *parse_long(struct parser *parser, const char *word)
@@ -155,6 +156,8 @@ static struct error *parse_long(struct parser *parser, const char *word)
 
 	snprintf(spelling, sizeof(spelling), "%.*s", (int)strcspn(word, "="), word);
 	TRY(find_name(parser->groups, spelling + strlen("--"), &match));
+	if (!match.option)
+		return unknown_name(parser->groups, spelling + strlen("--"));
 	return apply(parser, &match, spelling, equals ? equals + 1 : NULL);
 }
 

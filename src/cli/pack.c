@@ -5,6 +5,29 @@
 /* There is little left to compress, and the file is kept and copied. */
 #define USUAL_LEVEL 9
 
+static struct error *warn_of_missing(const struct stacks *stacks, struct notes *notes,
+				     bool *is_named)
+{
+	const struct module *last = NULL;
+
+	vec_for_each(location, &stacks->locations) {
+		enum object_state state;
+
+		if (location->module == last || location->module->kind != MODULE_FILE)
+			continue;
+		last = location->module;
+		TRY(module_state(last, &state));
+		if (state == OBJECT_FOUND)
+			continue;
+		notes_warn(notes,
+			   "%s is not here as recorded, so its names and callers are not packed; "
+			   "keep the original",
+			   last->path);
+		*is_named = false;
+	}
+	return NULL;
+}
+
 static struct error *run(struct invocation *call)
 {
 	SCOPED(rewriting_free) struct rewriting job = { 0 };
@@ -13,6 +36,7 @@ static struct error *run(struct invocation *call)
 	struct replay_options options;
 	struct arguments words;
 	const char *path = NULL;
+	bool is_named = true;
 
 	TRY(command_parse(call, &job, &words));
 	TRY(rewriting_find_input(call, &job, &words, &path));
@@ -21,12 +45,13 @@ static struct error *run(struct invocation *call)
 	TRY(replay_open(&options, &replay));
 	TRY(rewriting_open_output(&job, USUAL_LEVEL));
 	TRY(pack_recording(replay, &job.output, !job.input.no_inline, &totals));
+	TRY(warn_of_missing(replay_stacks(replay), call->notes, &is_named));
 	TRY(output_file_commit(&job.file));
 	notes_progress(call->notes, NULL, 0, 0);
 	if (!job.quiet)
-		console_say("packed %s samples into %s (%s), with their names and no stack memory",
+		console_say("packed %s samples into %s (%s), with %s names and no stack memory",
 			    text_count(totals.samples).text, job.file.path,
-			    text_size(totals.size).text);
+			    text_size(totals.size).text, is_named ? "their" : "only some of their");
 	return NULL;
 }
 

@@ -16,6 +16,7 @@ struct settings {
 	struct source_search sources;
 	bool has_table_option; /* so the user wants the whole table, as text */
 	bool has_children_option;
+	const char *colour;
 	bool stdio, tui, json, header, header_only, stats;
 };
 
@@ -83,6 +84,15 @@ static struct error *parse_percentage(void *settings, const char *text)
 	return NULL;
 }
 
+static struct error *parse_colour(void *settings, const char *text)
+{
+	text = text ?: "always";
+	((struct settings *)settings)->colour = text;
+	if (strcmp(text, "always") != 0 && strcmp(text, "never") != 0 && strcmp(text, "auto") != 0)
+		return error_usage("'%s' is not always, never or auto", text);
+	return NULL;
+}
+
 static struct error *describe(struct invocation *call, const struct settings *settings,
 			      const char *path)
 {
@@ -104,8 +114,8 @@ static bool wants_browser(const struct settings *settings)
 	const struct report_options *report = &settings->report;
 
 	return !settings->stdio && !settings->json && !settings->header &&
-	       !settings->has_table_option && !report->show_samples && !report->show_period &&
-	       !report->quiet;
+	       !settings->has_table_option && report->children != CHILDREN_NONE &&
+	       !report->show_samples && !report->show_period && !report->quiet;
 }
 
 static struct error *settle_defaults(const struct invocation *call, struct settings *settings)
@@ -127,7 +137,10 @@ static struct error *settle_defaults(const struct invocation *call, struct setti
 		report->max_rows = SHORT_TABLE_ROWS;
 	if (is_short && ioctl(STDOUT_FILENO, TIOCGWINSZ, &screen) == 0)
 		report->width = screen.ws_col;
-	report->colour = !report->separator && console_has_colour(STDOUT_FILENO);
+	if (!settings->colour || strcmp(settings->colour, "auto") == 0)
+		report->colour = !report->separator && console_has_colour(STDOUT_FILENO);
+	else
+		report->colour = strcmp(settings->colour, "always") == 0;
 	return NULL;
 }
 
@@ -167,6 +180,8 @@ static struct error *run(struct invocation *call)
 
 static const struct option_spec options[] = {
 	{ OPTION_SWITCH, 0, "stdio", NULL, "print, even on a terminal", FIELD(stdio) },
+	{ OPTION_MAYBE_NEXT, 0, "stdio-color", "WHEN", "always, never or auto",
+	  .parse = parse_colour },
 	{ OPTION_SWITCH, 0, "tui", NULL, "open the browser, as on a terminal", FIELD(tui) },
 	{ OPTION_SWITCH, 0, "json", NULL, "print the table and the quality figures as JSON",
 	  FIELD(json) },
@@ -235,6 +250,7 @@ static const struct option_group groups[] = {
 	{ "Input", input_options, 0 },
 	{ "", naming_options, 0 },
 	{ "Filters", filter_options, 0 },
+	{ NULL, other_perf_options, 0 },
 	{ "Sources, for the browser", source_options, offsetof(struct settings, sources) },
 	{ 0 },
 };

@@ -1,6 +1,7 @@
 #include "cli/rewriting.h"
 
 #include "base/parse.h"
+#include <limits.h>
 #include <unistd.h>
 
 #define ZSTD_MAX_LEVEL 22
@@ -44,6 +45,16 @@ static bool is_same_file(const char *input, const char *output)
 	       a.st_ino == b.st_ino;
 }
 
+static bool lies_in_folder(const char *folder, const char *output)
+{
+	char parent[PATH_MAX];
+	struct stat a, b;
+
+	return path_folder(parent, output) && starts_with(path_base(output), "data") &&
+	       stat(folder, &a) == 0 && stat(parent, &b) == 0 && a.st_dev == b.st_dev &&
+	       a.st_ino == b.st_ino;
+}
+
 struct error *rewriting_find_input(const struct invocation *call, struct rewriting *job,
 				   const struct arguments *words, const char **ret)
 {
@@ -55,7 +66,7 @@ struct error *rewriting_find_input(const struct invocation *call, struct rewriti
 			error_usage("%s takes one recording at a time", call->command->name),
 			"Run it on each; the commands that read them merge several");
 	*ret = job->input.paths.items[0];
-	if (is_same_file(*ret, job->output_path))
+	if (is_same_file(*ret, job->output_path) || lies_in_folder(*ret, job->output_path))
 		return error_remedy(
 			error_usage("%s is both the input and the output", job->output_path),
 			"Name another file with -o");

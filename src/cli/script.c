@@ -43,7 +43,7 @@ static struct error *run(struct invocation *call)
 	if (isatty(STDOUT_FILENO))
 		call->notes->progress = NULL;
 	vec_for_each(path, &settings.input.paths)
-		TRY(print(call, &settings, *path));
+		TRY(input_tolerate(call, &settings.input.paths, print(call, &settings, *path)));
 	return NULL;
 }
 
@@ -101,11 +101,9 @@ static const struct option_spec options[] = {
 };
 
 static const struct option_group groups[] = {
-	{ "Options", options, 0 },
-	{ "Input", input_options, 0 },
-	{ "", naming_options, 0 },
-	{ "Filters", filter_options, 0 },
-	{ 0 },
+	{ "Options", options, 0 },	 { "Input", input_options, 0 },
+	{ "", naming_options, 0 },	 { "Filters", filter_options, 0 },
+	{ NULL, other_perf_options, 0 }, { 0 },
 };
 
 const struct command script_command = {

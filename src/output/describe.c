@@ -181,8 +181,9 @@ struct error *describe_records(struct reader *reader, struct sink *out)
 		TRY(reader_next(reader, &item));
 		if (item.kind != ITEM_RECORD || item.record.type != PERF_RECORD_SAMPLE)
 			continue;
-		TRY(vec_extend_to(&samples, item.record.event->index + 1));
-		samples.items[item.record.event->index]++;
+		TRY(vec_extend_to(&samples, (size_t)item.record.event->index + 1));
+		if (samples.items)
+			samples.items[item.record.event->index]++;
 	} while (item.kind != ITEM_END);
 	write_type_counts(reader_counts(reader), out);
 	for (size_t i = 0; i < samples.count; i++) {

@@ -108,11 +108,6 @@ static enum event_class class_of(const struct event_info *event)
 	}
 }
 
-bool event_has_stacks(const struct event_info *event)
-{
-	return event->attr.sample_type & (PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_STACK_USER);
-}
-
 static u32 default_fields(const struct script_options *options, const struct event_info *event)
 {
 	bool shows_stacks = event_has_stacks(event) && !options->hide_call_graph;

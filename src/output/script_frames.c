@@ -93,7 +93,7 @@ static struct error *format_location(struct frame_printer *printer, u32 id, u32 
 	for (size_t i = 0; i < depth; i++) {
 		struct source_frame frame = location_frame(location, with_inlines, i);
 
-		if (sieve_hides(printer->sieve, frame.function))
+		if (sieve_hides(printer->sieve, location, frame.function))
 			continue;
 		sink_char(scratch, '\t');
 		sink_hex(scratch, shown_offset(location), 16, ' ');

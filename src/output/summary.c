@@ -40,6 +40,7 @@ static void tell_amount(struct writer *writer)
 {
 	const struct profile_event *event = writer->event;
 	size_t sources = writer->profile->sources.count;
+	u64 left_out = 0;
 	struct sink *line = &writer->line;
 
 	sink_printf(line, "%s sample%s of %s: ", text_count(event->samples).text,
@@ -49,13 +50,19 @@ static void tell_amount(struct writer *writer)
 			    event->is_wall ? "thread" : "CPU");
 	else
 		sink_printf(line, "%s events", text_count(event->weight).text);
-	if (writer->quality.duration_ns)
+	vec_for_each(source, &writer->profile->sources)
+		left_out += source->samples_left_out;
+	/* With filters, or recordings of different events, the whole length would mislead. */
+	if (writer->quality.duration_ns && !left_out &&
+	    (sources == 1 || writer->profile->events.count == 1))
 		sink_printf(line, " in %s", text_duration(writer->quality.duration_ns).text);
 	if (sources > 1)
-		sink_printf(line, ", from %zu recordings", sources);
+		sink_printf(line, "; %zu recordings were read", sources);
 	if (event->weight_with_hidden > event->weight)
 		sink_printf(line, "; the filters kept %.1f%%",
 			    percent_of(event->weight, event->weight_with_hidden));
+	else if (left_out)
+		sink_printf(line, "; the filters left out %s samples", text_count(left_out).text);
 }
 
 static void tell_states(struct writer *writer)
@@ -207,8 +214,8 @@ static void advise_on_fault(struct writer *writer, enum fault fault)
 		[FAULT_NO_SYMBOLS] = { "samples lie in code without symbols", NULL },
 		[FAULT_NO_RULE] = { "stacks end in code with neither unwind data nor frame "
 				    "pointers",
-				    "Build it with -fasynchronous-unwind-tables, or keep its frame "
-				    "pointers." },
+				    "Build it with -fasynchronous-unwind-tables; have a JIT keep "
+				    "frame pointers." },
 		[FAULT_NO_FRAME_POINTER] = { "call chains (-g) broke off in code without frame "
 					     "pointers",
 					     "Record with --call-graph dwarf, or build with "

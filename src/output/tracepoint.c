@@ -6,7 +6,14 @@
 
 #include "base/text.h"
 #include "perfdata/tracing.h"
+#include <errno.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
 #include <traceevent/event-parse.h>
+#include <unistd.h>
+
+#define TRIAL_SECONDS 10
+#define BLANK_SAMPLE_SIZE 512
 
 /* The library trusts the offsets in a sample, which are 16 bits for the start and the size each. */
 #define PADDED_SAMPLE_SIZE (3 * (size_t)RECORD_MAX_SIZE)
@@ -61,6 +68,42 @@ static struct error *load_formats(struct tracepoints *tracepoints,
 	return NULL;
 }
 
+static void try_formats(struct tracepoints *tracepoints, const struct recording_info *info)
+{
+	SCOPED(sink_free) struct sink text = { 0 };
+
+	close(STDERR_FILENO);
+	setrlimit(RLIMIT_CORE, &(struct rlimit){ 0, 0 });
+	alarm(TRIAL_SECONDS);
+	error_free(load_formats(tracepoints, info));
+	vec_for_each(event, &info->events) {
+		const u16 blank[BLANK_SAMPLE_SIZE / sizeof(u16)] = { (*event)->attr.config };
+		const struct record record = { .sample = { .raw = (const u8 *)blank,
+							   .raw_size = sizeof(blank) } };
+
+		if ((*event)->attr.type == PERF_TYPE_TRACEPOINT)
+			tracepoints_write(tracepoints, &record, &text);
+	}
+}
+
+/* The library crashes on some damaged formats, so a child process tries them first. */
+static struct error *check_formats(struct tracepoints *tracepoints,
+				   const struct recording_info *info)
+{
+	pid_t child = fork();
+	int status = 0;
+
+	if (child < 0)
+		return error_os(errno, "cannot check their formats");
+	if (child == 0) {
+		try_formats(tracepoints, info);
+		_exit(0);
+	}
+	while (waitpid(child, &status, 0) < 0 && errno == EINTR)
+		;
+	return status ? error_corrupt("their formats in the recording are damaged") : NULL;
+}
+
 struct error *tracepoints_create(struct replay *replay, struct tracepoints **ret)
 {
 	SCOPED(tracepoints_drop) struct tracepoints *tracepoints = calloc(1, sizeof(*tracepoints));
@@ -71,12 +114,14 @@ struct error *tracepoints_create(struct replay *replay, struct tracepoints **ret
 	trace_seq_init(&tracepoints->text);
 	tracepoints->replay = replay;
 	tracepoints->library = tep_alloc();
-	if (!tracepoints->library ||
-	    tep_set_function_resolver(tracepoints->library, name_kernel_address, replay) != 0)
+	if (!tracepoints->library)
 		return error_no_memory();
 	/* Installed plugins change how some events look, and perf loads them too. */
 	tracepoints->plugins = tep_load_plugins(tracepoints->library);
+	TRY(check_formats(tracepoints, replay_info(replay)));
 	TRY(load_formats(tracepoints, replay_info(replay)));
+	if (tep_set_function_resolver(tracepoints->library, name_kernel_address, replay) != 0)
+		return error_no_memory();
 	*ret = STEAL(tracepoints);
 	return NULL;
 }

@@ -39,7 +39,7 @@ struct error *info_add_id(struct recording_info *info, struct event_info *event,
 {
 	if (table_pointer(&info->event_by_id, id) == event)
 		return NULL;
-	if (info->event_by_id.count >= MAX_EVENT_IDS)
+	if (info->id_count++ >= MAX_EVENT_IDS)
 		return error_corrupt("there are more event ids than the limit of %d",
 				     MAX_EVENT_IDS);
 	TRY(vec_push(&event->ids, id));
@@ -98,6 +98,7 @@ struct error *info_copy(struct recording_info *to, const struct recording_info *
 
 	/* Take the plain values at once, then replace all that `from` owns. */
 	*to = *from;
+	to->id_count = 0;
 	to->events = empty.events;
 	to->event_by_id = empty.event_by_id;
 	to->builds = empty.builds;
@@ -126,6 +127,11 @@ bool info_has_data_addresses(const struct recording_info *info)
 bool event_is_dummy(const struct event_info *event)
 {
 	return event->attr.type == PERF_TYPE_SOFTWARE && event->attr.config == PERF_COUNT_SW_DUMMY;
+}
+
+bool event_has_stacks(const struct event_info *event)
+{
+	return event->attr.sample_type & (PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_STACK_USER);
 }
 
 bool event_is_clock(const struct event_info *event)

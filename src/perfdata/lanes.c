@@ -10,6 +10,7 @@
  * round: records are taken not to cross two of them.
  */
 #define TURN_SIZE (4 * MIB)
+#define ALL_TURNS_SIZE (128 * MIB)
 
 static struct error *add_lane(struct lanes *lanes, const struct stream_options *options, int own_fd)
 {
@@ -69,7 +70,8 @@ bool lanes_note_record(struct lanes *lanes, u64 time_ns, size_t size)
 	lane->newest_ns = MAX(lane->newest_ns, time_ns);
 	lane->bytes_this_turn += size;
 	/* The first lane sets the scene, so it is read to its end. */
-	return lanes->current > 0 && lane->bytes_this_turn >= TURN_SIZE;
+	return lanes->current > 0 &&
+	       lane->bytes_this_turn >= MIN(TURN_SIZE, ALL_TURNS_SIZE / lanes->all.count);
 }
 
 bool lanes_turn(struct lanes *lanes, u64 *safe_ns)

@@ -55,7 +55,7 @@ static struct error *take_tracing_data(struct recording_info *info, struct strea
 	if (size > FEATURE_MAX_SIZE)
 		return error_corrupt("the tracing data is over the limit of %zu bytes",
 				     FEATURE_MAX_SIZE);
-	TRY(stream_take_payload(stream, size, is_settled ? NULL : &data));
+	TRY(stream_take_payload(stream, size, is_settled || info->tracing_size ? NULL : &data));
 	payload = cursor_over(data.data, data.size, false);
 	return feature_decode(info, FEATURE_TRACING_DATA, &payload);
 }

@@ -107,6 +107,8 @@ void private_encode(const struct private_record *record, struct sink *out)
 		sink_u32(out, record->idle_thread.pid);
 		sink_u32(out, record->idle_thread.tid);
 		break;
+	case PRIVATE_INCOMPLETE:
+		break;
 	case PRIVATE_RECORDING:
 		out->size = begin;
 		return;
@@ -165,6 +167,7 @@ static void read_contents(struct cursor *body, struct private_record *ret)
 		ret->idle_thread.pid = cursor_u32(body);
 		ret->idle_thread.tid = cursor_u32(body);
 		break;
+	case PRIVATE_INCOMPLETE:
 	case PRIVATE_RECORDING:
 		break;
 	}

@@ -27,7 +27,7 @@ struct reader {
 	struct deferred deferred;
 	struct chunk *lent;		  /* of the item last given out */
 	struct build_id next_fingerprint; /* for the next MMAP2 */
-	u64 records_read;
+	u64 records_read, description_size;
 
 	bool is_settled; /* the description is complete */
 	bool is_unfinished;
@@ -53,7 +53,7 @@ static void warn_of_ending(struct reader *reader)
 	else if (is_cut && !reader->damage)
 		notes_warn(reader->notes, "%s is cut short; every whole record was read",
 			   reader->name);
-	reader->file.is_incomplete |= is_cut;
+	reader->file.is_incomplete |= is_cut || reader->is_unfinished;
 }
 
 static void warn_of_skipping(const struct reader *reader)
@@ -84,6 +84,12 @@ static struct error *take_turn(struct reader *reader)
 	return order_release(&reader->order, safe_ns);
 }
 
+static bool holds_too_much(const struct reader *reader)
+{
+	return reader->pool.bytes_in_use > ORDER_MAX_BYTES ||
+	       reader->order.waiting.count + reader->order.ready.count > ORDER_MAX_RECORDS;
+}
+
 static struct error *hold(struct reader *reader, const struct stream_record *record, u64 time_ns)
 {
 	struct held_record held = { .time_ns = time_ns,
@@ -96,8 +102,12 @@ static struct error *hold(struct reader *reader, const struct stream_record *rec
 		reader->next_fingerprint = (struct build_id){ 0 };
 	}
 	TRY(order_add(&reader->order, &held));
-	if (reader->pool.bytes_in_use > ORDER_MAX_BYTES)
+	if (holds_too_much(reader)) {
+		notes_warn(reader->notes,
+			   "%s has rounds too large to sort, so some records may be out of order",
+			   reader->name);
 		TRY(order_release_half(&reader->order));
+	}
 	return lanes_note_record(&reader->lanes, time_ns, record->size) ? take_turn(reader) : NULL;
 }
 
@@ -122,6 +132,10 @@ static struct error *accept_private(struct reader *reader, const struct stream_r
 	struct private_record private;
 
 	TRY(private_decode(&body, reader->is_settled ? NULL : &reader->info, &private));
+	if (private.kind == PRIVATE_INCOMPLETE) {
+		reader->file.is_incomplete = true;
+		return NULL;
+	}
 	if (private.kind == PRIVATE_FINGERPRINT) {
 		reader->next_fingerprint = private.fingerprint;
 		return NULL;
@@ -152,6 +166,13 @@ static struct error *accept_tool_record(struct reader *reader, const struct stre
 	default:
 		if (record->type == RECORD_EVENT_TYPE && private_is_ours(&body))
 			return accept_private(reader, record);
+		reader->description_size += record->type == RECORD_FEATURE ||
+							    record->type == RECORD_BUILD_ID ||
+							    record->type == RECORD_EVENT_UPDATE
+						    ? record->size
+						    : 0;
+		if (reader->description_size > FEATURE_MAX_SIZE)
+			return error_corrupt("its description is over the limit of 256 MiB");
 		return metadata_apply(&reader->info, stream, record, body.swap, reader->is_settled);
 	}
 }
@@ -228,10 +249,9 @@ static struct error *read_description(struct reader *reader)
 	const u64 *seen = reader->counts.by_type;
 
 	while (!reader->has_ended && !seen[PERF_RECORD_SAMPLE] && !seen[RECORD_FINISHED_ROUND] &&
-	       reader->pool.bytes_in_use < ORDER_MAX_BYTES)
+	       !holds_too_much(reader))
 		TRY(advance(reader));
 	reader->is_settled = true;
-	reader->file.is_incomplete |= reader->is_unfinished || reader->layout.is_cut;
 	if (!reader->info.events.count)
 		return error_first(STEAL(reader->damage), error_corrupt("it describes no events"));
 	return metadata_name_events(&reader->info);
@@ -311,6 +331,7 @@ static struct error *deliver(struct reader *reader, const struct held_record *he
 	struct record *record = &ret->record;
 
 	lend(reader, held->chunk, ret);
+	ret->offset = held->offset;
 	if (load_u32(held->bytes, body.swap) == RECORD_EVENT_TYPE) {
 		ret->kind = ITEM_PRIVATE;
 		return private_decode(&body, NULL, &ret->private);
@@ -386,6 +407,13 @@ struct error *reader_take_damage(struct reader *reader)
 		return NULL;
 	return error_remedy(error_context(err, "%s", reader->name),
 			    "All that could be read was used. Copy the file again, or record anew");
+}
+
+struct error *reader_blame(const struct reader *reader, const struct reader_item *item,
+			   struct error *err)
+{
+	return error_context(err, "%s: reading stopped at offset %" PRIu64, reader->name,
+			     item->offset);
 }
 
 const struct recording_info *reader_info(const struct reader *reader)

@@ -26,6 +26,7 @@ struct stream {
 	ZSTD_inBuffer compressed; /* points into `outer`, which rests until it is used up */
 	bool is_decompressing;
 	u64 compressed_offset, decompressed_size;
+	u64 compressed_bytes, inner_records; /* of the whole stream */
 };
 
 struct error *stream_create(const struct stream_options *options, struct stream **ret)
@@ -187,6 +188,7 @@ static struct error *begin_decompressing(struct stream *stream, const struct str
 		return error_no_memory();
 	stream->compressed = (ZSTD_inBuffer){ .src = data, .size = size };
 	stream->compressed_offset = record->offset;
+	stream->compressed_bytes += size;
 	stream->decompressed_size = 0;
 	stream->is_decompressing = true;
 	return NULL;
@@ -240,6 +242,15 @@ struct error *stream_next(struct stream *stream, struct stream_record *ret)
 	ret->bytes = NULL;
 	while (!ret->bytes && !stream->end) {
 		TRY(take_record(stream, &stream->inner, stream->compressed_offset, ret));
+		/* Real records differ in their times, so each takes at least a byte. */
+		if (ret->bytes &&
+		    ++stream->inner_records >
+			    RECORDS_ALLOWANCE + stream->compressed_bytes * RECORDS_PER_BYTE) {
+			ret->bytes = NULL;
+			return damaged(stream, stream->compressed_offset,
+				       "it holds more than the limit of 4 records for each "
+				       "compressed byte");
+		}
 		if (!ret->bytes && !stream->end)
 			TRY(stream->is_decompressing ? decompress_more(stream)
 						     : next_outer(stream, ret));

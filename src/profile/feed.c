@@ -90,22 +90,34 @@ static struct error *add_events(struct feed *feed)
 	return feed->profile->events.count ? NULL : find_event(feed, info->events.items[0], &id);
 }
 
+/* A table without stacks has no Children, so a function would vanish behind what it inlines. */
+static bool shows_inlines(const struct profile_options *options, const struct recording_info *info)
+{
+	bool has_stacks = false;
+
+	vec_for_each(event, &info->events)
+		has_stacks |= !event_is_dummy(*event) && event_has_stacks(*event);
+	return options->inlines && (has_stacks || options->detail > DETAIL_FUNCTION);
+}
+
 struct error *feed_create(struct profile *profile, struct replay *replay,
 			  const struct filter *filter, const char *path, struct feed **ret)
 {
 	SCOPED(feed_drop) struct feed *feed = calloc(1, sizeof(*feed));
+	bool inlines = shows_inlines(&profile->options, replay_info(replay));
 
 	if (!feed)
 		return error_no_memory();
 	feed->profile = profile;
 	feed->replay = replay;
 	feed->ticks_flushed = profile->ticks.count;
-	TRY(sieve_create(filter, replay, profile->options.inlines, &feed->sieve));
+	TRY(sieve_create(filter, replay, inlines, &feed->sieve));
 	feed->translator = (struct translator){ .profile = profile,
 						.stacks = replay_stacks(replay),
-						.sieve = feed->sieve };
+						.sieve = feed->sieve,
+						.inlines = inlines };
 	if (replay_threads(replay) > 1)
-		TRY(preloader_create(profile_naming(profile), &feed->preloader));
+		TRY(preloader_create(translator_naming(&feed->translator), &feed->preloader));
 	TRY(add_source(feed, path));
 	TRY(add_events(feed));
 	*ret = STEAL(feed);
@@ -214,6 +226,14 @@ static struct error *flush_rows(struct feed *feed)
 	return NULL;
 }
 
+static bool needs_room(struct feed *feed)
+{
+	bool would_wait = feed->preloader && preloader_is_busy(feed->preloader);
+
+	return feed->pending.count >= (would_wait ? ROWS_MAX_PENDING : ROWS_PER_FLUSH) ||
+	       replay_stacks(feed->replay)->nodes.count >= REPLAY_MAX_STACKS;
+}
+
 static struct error *make_room(struct feed *feed)
 {
 	TRY(flush_rows(feed));
@@ -228,28 +248,23 @@ struct error *feed_add(struct feed *feed, const struct sample *sample)
 {
 	struct sample fitted = *sample;
 	enum verdict verdict;
-	u32 event;
+	u32 event = 0;
 
 	TRY(sieve_judge(feed->sieve, &fitted, &verdict));
 	if (feed->preloader)
 		TRY(preloader_follow(feed->preloader, replay_stacks(feed->replay),
 				     verdict == VERDICT_KEEP));
 	feed->profile->sources.items[feed->source].samples_left_out += verdict != VERDICT_KEEP;
-	if (verdict == VERDICT_DROP)
-		return NULL;
-	TRY(find_event(feed, sample->event, &event));
+	if (verdict != VERDICT_DROP)
+		TRY(find_event(feed, sample->event, &event));
+	if (verdict == VERDICT_KEEP)
+		TRY(gather(feed, &fitted, event));
 	if (verdict == VERDICT_HIDE) {
 		u64 *total = &feed->profile->events.items[event].weight_with_hidden;
 
 		*total = add_saturating(*total, fitted.weight);
-		return NULL;
 	}
-	TRY(gather(feed, &fitted, event));
-	if (feed->pending.count < (feed->preloader && preloader_is_busy(feed->preloader)
-					   ? ROWS_MAX_PENDING
-					   : ROWS_PER_FLUSH))
-		return NULL;
-	return make_room(feed);
+	return needs_room(feed) ? make_room(feed) : NULL;
 }
 
 struct error *feed_flush(struct feed *feed)
@@ -278,7 +293,6 @@ struct error *profile_add_recording(struct profile *profile, struct replay *repl
 			TRY(feed_add(feed, &step.sample));
 	} while (step.kind != REPLAY_END);
 	profile->sources.items[feed->source].is_incomplete =
-		reader_file(replay_reader(replay))->is_incomplete ||
-		(replay_info(replay)->flags & RECORDING_INCOMPLETE);
+		reader_file(replay_reader(replay))->is_incomplete;
 	return feed_flush(feed);
 }

@@ -144,6 +144,15 @@ static struct error *parse_numbers(const char *text, const char *option, u32_vec
 
 static struct error *prepare(struct sieve *sieve, const struct filter *filter)
 {
+	const char *const lists[] = { filter->comms, filter->dsos, filter->symbols };
+
+	for (size_t i = 0; i < ARRAY_COUNT(lists); i++) {
+		if (lists[i] && starts_with(lists[i], "file://"))
+			return error_remedy(
+				error_usage("perf's lists in files (%s) are not supported",
+					    lists[i]),
+				"Give the names with commas between them: $(paste -sd, FILE)");
+	}
 	TRY(check_event(sieve));
 	TRY(parse_numbers(filter->pids, "--pid", &sieve->pids));
 	TRY(parse_numbers(filter->tids, "--tid", &sieve->tids));
@@ -207,9 +216,12 @@ bool sieve_may_hide(const struct sieve *sieve)
 	return sieve->hide.is_set;
 }
 
-bool sieve_hides(const struct sieve *sieve, const char *function)
+bool sieve_hides(const struct sieve *sieve, const struct location *location, const char *function)
 {
-	return matches(&sieve->hide, function);
+	char buffer[MADE_UP_NAME_SIZE];
+
+	return sieve->hide.is_set &&
+	       matches(&sieve->hide, function ?: location_made_up_name(location, buffer));
 }
 
 void sieve_forget_stacks(struct sieve *sieve)
@@ -221,17 +233,20 @@ static u8 marks_of(const struct sieve *sieve, const struct location *location)
 {
 	const struct filter *filter = &sieve->filter;
 	bool has_symbol = !filter->symbols;
+	char buffer[MADE_UP_NAME_SIZE];
 	u8 marks = MARK_KNOWN;
 
 	for (size_t i = 0; i < location_depth(location, sieve->with_inlines); i++) {
-		const char *name = location_frame(location, sieve->with_inlines, i).function;
+		const char *name = location_frame(location, sieve->with_inlines, i).function
+					   ?: location_made_up_name(location, buffer);
 
 		marks |= matches(&sieve->focus, name) ? MARK_FOCUSED : 0;
 		marks |= matches(&sieve->ignore, name) ? MARK_IGNORED : 0;
 		has_symbol = has_symbol || list_has(filter->symbols, name);
 	}
-	if (!has_symbol || (filter->dsos && !list_has(filter->dsos, location->module->name) &&
-			    !list_has(filter->dsos, location->module->path)))
+	if (!has_symbol ||
+	    (filter->dsos && !list_has(filter->dsos, module_view_name(location->module)) &&
+	     !list_has(filter->dsos, location->module->path)))
 		marks |= MARK_UNLISTED;
 	return marks;
 }

@@ -98,6 +98,9 @@ static struct error *add_row(struct sums *sums, const struct profile *profile, u
 			*state = (struct class_state){ row_class, sums->entries.count, 0 };
 			TRY(vec_push(&sums->entries, (struct sum){ .row = id, .frame = frame }));
 		}
+		/* A process goes by its latest name, not by the one from before its exec. */
+		if (row->thread > profile->rows.items[sums->entries.items[state->entry].row].thread)
+			sums->entries.items[state->entry].row = id;
 		if (stack == row->stack)
 			amount_add(&sums->entries.items[state->entry].self, amount);
 		if (state->counted_row != id + 1)

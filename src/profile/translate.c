@@ -1,9 +1,5 @@
 #include "profile/translate.h"
 
-#include <inttypes.h>
-#include <limits.h>
-#include <stdio.h>
-
 #define NO_MODULE_NAME "[none]"
 
 void translator_free(struct translator *translator)
@@ -42,26 +38,13 @@ static struct error *translate_module(struct translator *translator, const struc
 	return NULL;
 }
 
-/* Code without a symbol goes by its range in the unwind table, or else by its module. */
-static void make_up_name(const struct location *location, char *name, size_t size)
-{
-	const struct module *module = location->module;
-
-	if (location->symbol.size)
-		snprintf(name, size, "%s+0x%" PRIx64, module->name, location->symbol.start);
-	else if (module->kind == MODULE_JIT)
-		snprintf(name, size, "[unnamed JIT code]");
-	else
-		snprintf(name, size, module->name[0] == '[' ? "%s" : "[%s]", module->name);
-}
-
 static struct error *translate_function(struct translator *translator,
 					const struct location *location, const char *name,
 					struct profile_function function, u32 *ret)
 {
 	const struct profile_function *known = translator->profile->functions.items;
 	const struct table_slot *slot = table_find(&translator->functions, (uintptr_t)name);
-	char made_up[NAME_MAX + 32];
+	char made_up[MADE_UP_NAME_SIZE];
 
 	/* Most locations lie in a function that has been met, whose name has the same address. */
 	if (slot && known[slot->number].module == function.module &&
@@ -69,12 +52,10 @@ static struct error *translate_function(struct translator *translator,
 		*ret = slot->number;
 		return NULL;
 	}
-	/* The generated code of different processes merges by name, like any other. */
-	function.module_name = function.kind == MODULE_JIT ? "[JIT]" : location->module->name;
+	function.module_name = module_view_name(location->module);
 	function.name = name;
 	if (!name) {
-		make_up_name(location, made_up, sizeof(made_up));
-		function.name = made_up;
+		function.name = location_made_up_name(location, made_up);
 		function.flags |= FUNCTION_UNNAMED;
 	}
 	TRY(profile_add_function(translator->profile, function, ret));
@@ -85,14 +66,14 @@ static struct error *list_frame(struct translator *translator, const struct loca
 				size_t index, u32 module)
 {
 	const struct profile_options *options = &translator->profile->options;
-	struct source_frame source = location_frame(location, options->inlines, index);
+	struct source_frame source = location_frame(location, translator->inlines, index);
 	struct profile_function function = { .kind = location->module->kind, .module = module };
 	struct profile_frame frame = { 0 };
 	u32 id;
 
-	if (sieve_hides(translator->sieve, source.function))
+	if (sieve_hides(translator->sieve, location, source.function))
 		return NULL;
-	if (index + 1 < location_depth(location, options->inlines))
+	if (index + 1 < location_depth(location, translator->inlines))
 		function.flags = FUNCTION_INLINED;
 	TRY(translate_function(translator, location, source.function, function, &frame.function));
 	if (options->detail >= DETAIL_LINE) {
@@ -110,7 +91,6 @@ static struct error *list_frame(struct translator *translator, const struct loca
 /* Gives the index in `lists` of the location's count of frames. */
 static struct error *translate_location(struct translator *translator, u32 id, u32 *ret)
 {
-	const struct profile_options *options = &translator->profile->options;
 	const struct location *location;
 	u32 module;
 
@@ -118,11 +98,10 @@ static struct error *translate_location(struct translator *translator, u32 id, u
 	if (!translator->list_of.items[id]) {
 		u32 list = translator->lists.count;
 
-		TRY(stacks_name(translator->stacks, id, profile_naming(translator->profile),
-				&location));
+		TRY(stacks_name(translator->stacks, id, translator_naming(translator), &location));
 		TRY(translate_module(translator, location->module, &module));
 		TRY(vec_push(&translator->lists, 0));
-		for (size_t i = location_depth(location, options->inlines); i-- > 0;)
+		for (size_t i = location_depth(location, translator->inlines); i-- > 0;)
 			TRY(list_frame(translator, location, i, module));
 		translator->lists.items[list] = translator->lists.count - list - 1;
 		translator->list_of.items[id] = list + 1;

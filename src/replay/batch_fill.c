@@ -5,6 +5,9 @@
 #define BATCH_MAX_ITEMS 512
 #define BATCH_MAX_CHUNKS 4
 
+/* A map that follows a sample copies all maps of its process, and the batch keeps each copy. */
+#define BATCH_MAX_MAPS 100000
+
 void intake_free(struct intake *intake)
 {
 	tasks_free(&intake->tasks);
@@ -19,7 +22,8 @@ void batch_clear(struct batch *batch)
 	}
 	vec_for_each(chunk, &batch->chunks)
 		chunk_release(*chunk);
-	batch->items.count = batch->chunks.count = batch->frames.count = 0;
+	batch->items.count = batch->chunks.count = batch->frames.count = batch->maps_held = 0;
+	error_free(STEAL(batch->damage));
 	error_free(STEAL(batch->err));
 }
 
@@ -55,6 +59,8 @@ static struct error *add_item(struct batch *batch, struct tasks *tasks,
 		TRY(tasks_view(tasks, read->private.idle_thread.pid, read->private.idle_thread.tid,
 			       &item.task));
 	if (read->kind == ITEM_RECORD && record->type == PERF_RECORD_SAMPLE) {
+		if (item.task.space && item.task.space->references == 1)
+			batch->maps_held += item.task.space->maps.count;
 		space_retain(item.task.space);
 		item.kernel_space = space_retain(tasks->kernel_space);
 		item.cgroup = table_pointer(&tasks->cgroups, record->sample.cgroup);
@@ -82,9 +88,12 @@ static struct error *add_counters(struct batch *batch, struct intake *intake,
 		record->event = table_pointer(&info->event_by_id, id);
 		if (!record->event)
 			continue;
-		TRY(table_slot(&intake->counters, id, &last));
+		/* Inherited counters share their id, but each thread has a count of its own. */
+		TRY(table_slot(&intake->counters,
+			       record->event->attr.inherit ? hash_u64(id) + record->tid : id,
+			       &last));
 		record->origin.id = id;
-		record->sample.period = value - last->number;
+		record->sample.period = value >= last->number ? value - last->number : value;
 		last->number = value;
 		if (record->sample.period)
 			TRY(add_item(batch, &intake->tasks, read));
@@ -112,16 +121,25 @@ static struct error *take_in(struct batch *batch, struct intake *intake, struct 
 struct error *batch_fill(struct batch *batch, struct intake *intake)
 {
 	struct reader_item read = { 0 };
+	struct error *err;
 
 	batch_clear(batch);
-	while (batch->items.count < BATCH_MAX_ITEMS && batch->chunks.count <= BATCH_MAX_CHUNKS) {
+	while (batch->items.count < BATCH_MAX_ITEMS && batch->chunks.count <= BATCH_MAX_CHUNKS &&
+	       batch->maps_held < BATCH_MAX_MAPS) {
 		TRY(reader_next(intake->reader, &read));
 		batch->is_last = read.kind == ITEM_END;
 		if (batch->is_last)
 			break;
 		if (read.kind == ITEM_PAUSE)
 			return add_item(batch, &intake->tasks, &read);
-		TRY(take_in(batch, intake, &read));
+		err = take_in(batch, intake, &read);
+		if (err && err->kind != ERROR_CORRUPT)
+			return err;
+		if (err) {
+			batch->damage = reader_blame(intake->reader, &read, err);
+			batch->is_last = true;
+			break;
+		}
 	}
 	return NULL;
 }

@@ -201,7 +201,7 @@ static enum stack_end end_of_chain(const struct walk *walk, size_t user_frames)
 
 	if (!(attr->sample_type & PERF_SAMPLE_CALLCHAIN))
 		return STACK_NONE;
-	if (walk->item->kernel_frames + user_frames >= most)
+	if (walk->item->kernel_frames + user_frames == most)
 		return STACK_TOO_DEEP;
 	if (user_frames)
 		return STACK_CHAIN;

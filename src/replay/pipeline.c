@@ -100,16 +100,21 @@ struct error *pipeline_create(struct intake *intake, u32 threads, struct pipelin
 	return NULL;
 }
 
-void pipeline_destroy(struct pipeline *pipeline)
+void pipeline_stop(struct pipeline *pipeline)
 {
-	if (!pipeline)
-		return;
 	pthread_mutex_lock(&pipeline->lock);
 	pipeline->should_stop = true;
 	pthread_cond_broadcast(&pipeline->changed);
 	pthread_mutex_unlock(&pipeline->lock);
-	for (u32 i = 1; i <= pipeline->started; i++)
-		pthread_join(pipeline->workers[i].thread, NULL);
+	for (; pipeline->started; pipeline->started--)
+		pthread_join(pipeline->workers[pipeline->started].thread, NULL);
+}
+
+void pipeline_destroy(struct pipeline *pipeline)
+{
+	if (!pipeline)
+		return;
+	pipeline_stop(pipeline);
 	for (u32 i = 0; i < pipeline->thread_count; i++)
 		unwinder_destroy(pipeline->workers[i].unwinder);
 	for (size_t i = 0; i < pipeline->slot_count; i++)

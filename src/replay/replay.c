@@ -35,6 +35,7 @@ struct replay {
 	u32 packed_copy_needed;
 
 	bool has_ended;
+	struct error *damage;
 	u32_vec waiting_at_end;
 };
 
@@ -86,6 +87,7 @@ void replay_destroy(struct replay *replay)
 	if (!replay)
 		return;
 	pipeline_destroy(replay->pipeline);
+	error_free(replay->damage);
 	vec_free(&replay->waiting_at_end);
 	name_reader_free(&replay->names);
 	history_free(&replay->history);
@@ -295,10 +297,22 @@ static struct error *take_item(struct replay *replay, struct replay_step *step)
 	return take_record(replay, step);
 }
 
+/* What came before the damage still counts. */
+static struct error *stop_at_damage(struct replay *replay, struct error *err)
+{
+	if (!err || err->kind != ERROR_CORRUPT)
+		return err;
+	replay->damage = reader_blame(replay->intake.reader, &replay->item->read, err);
+	replay->has_ended = true;
+	pipeline_stop(replay->pipeline);
+	return NULL;
+}
+
 static struct error *next_batch(struct replay *replay)
 {
 	if (replay->batch && replay->batch->is_last) {
 		replay->has_ended = true;
+		replay->damage = STEAL(replay->batch->damage);
 		return history_list_waiting(&replay->history, &replay->waiting_at_end);
 	}
 	replay->next_item = 0;
@@ -335,7 +349,7 @@ struct error *replay_next(struct replay *replay, struct replay_step *ret)
 	while (ret->kind == REPLAY_END && !replay->has_ended) {
 		if (replay->batch && replay->next_item < replay->batch->items.count) {
 			replay->item = &replay->batch->items.items[replay->next_item++];
-			TRY(take_item(replay, ret));
+			TRY(stop_at_damage(replay, take_item(replay, ret)));
 		} else {
 			TRY(next_batch(replay));
 		}
@@ -377,7 +391,7 @@ u32 replay_threads(const struct replay *replay)
 
 struct error *replay_take_damage(struct replay *replay)
 {
-	return reader_take_damage(replay->intake.reader);
+	return error_first(STEAL(replay->damage), reader_take_damage(replay->intake.reader));
 }
 
 struct error *replay_locate(struct replay *replay, u64 runtime_addr, u32 *ret)

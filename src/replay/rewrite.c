@@ -4,8 +4,6 @@ struct error *rewriter_prepare(struct rewriter *rewriter)
 {
 	TRY(info_copy(&rewriter->info, reader_info(rewriter->reader)));
 	rewriter->info.is_directory = false;
-	if (reader_file(rewriter->reader)->is_incomplete)
-		rewriter->info.flags |= RECORDING_INCOMPLETE;
 	return NULL;
 }
 
@@ -59,6 +57,9 @@ struct error *rewriter_finish(struct rewriter *rewriter, struct rewrite_totals *
 		info->first_sample_ns = rewriter->first_ns;
 		info->last_sample_ns = rewriter->last_ns;
 	}
+	if (reader_file(rewriter->reader)->is_incomplete)
+		private_encode(&(struct private_record){ .kind = PRIVATE_INCOMPLETE },
+			       &rewriter->records);
 	TRY(rewriter_end_round(rewriter));
 	TRY(writer_finish(rewriter->writer));
 	ret->samples = rewriter->samples;

@@ -1,5 +1,8 @@
 #include "replay/stacks.h"
 
+#include <inttypes.h>
+#include <stdio.h>
+
 #define LOCATION_KEY_SIZE offsetof(struct location, symbol)
 
 /* A chain of frame pointers often runs on for a frame or two of rubbish past the true root. */
@@ -88,6 +91,21 @@ struct source_frame location_frame(const struct location *location, bool with_in
 	    (location->symbol.name || !with_inlines))
 		frame.function = location->symbol.name;
 	return frame;
+}
+
+const char *location_made_up_name(const struct location *location, char buffer[MADE_UP_NAME_SIZE])
+{
+	const struct module *module = location->module;
+
+	if (location->symbol.size)
+		snprintf(buffer, MADE_UP_NAME_SIZE, "%s+0x%" PRIx64, module->name,
+			 location->symbol.start);
+	else if (module->kind == MODULE_JIT)
+		return "[unnamed JIT code]";
+	else
+		snprintf(buffer, MADE_UP_NAME_SIZE, module->name[0] == '[' ? "%s" : "[%s]",
+			 module->name);
+	return buffer;
 }
 
 static bool is_thread_root(const struct location *location)

@@ -9,6 +9,7 @@ struct process {
 	size_t threads;
 	const char *name;
 	struct space *space;
+	size_t inherited_maps;
 };
 
 struct thread {
@@ -17,6 +18,13 @@ struct thread {
 	bool is_named;	 /* else `comm` is made of its number */
 	u64 exit_number; /* counts from 1; 0 while it lives */
 };
+
+static void drop_maps(struct tasks *tasks, struct process *process)
+{
+	tasks->inherited_maps -= process->inherited_maps;
+	process->inherited_maps = 0;
+	space_release(STEAL(process->space));
+}
 
 static void forget_thread(struct tasks *tasks, u32 tid)
 {
@@ -29,7 +37,7 @@ static void forget_thread(struct tasks *tasks, u32 tid)
 		return;
 	if (table_pointer(&tasks->processes, process->pid) == process)
 		table_remove(&tasks->processes, process->pid);
-	space_release(process->space);
+	drop_maps(tasks, process);
 	free(process);
 }
 
@@ -116,7 +124,7 @@ static struct error *apply_comm(struct tasks *tasks, const struct record *record
 	if (record->misc & PERF_RECORD_MISC_COMM_EXEC) {
 		/* A thread that calls exec takes over the number of the main one, which exited. */
 		thread->exit_number = 0;
-		space_release(STEAL(thread->process->space));
+		drop_maps(tasks, thread->process);
 	}
 	return NULL;
 }
@@ -126,6 +134,11 @@ static struct error *inherit_maps(struct tasks *tasks, struct process *child, st
 	struct module *jit;
 
 	child->space = space_retain(space);
+	child->inherited_maps = space ? space->maps.count : 0;
+	tasks->inherited_maps += child->inherited_maps;
+	if (tasks->inherited_maps > MAX_INHERITED_MAPS)
+		return error_corrupt("its processes inherit more than the limit of %d maps",
+				     MAX_INHERITED_MAPS);
 	if (!space || !space->jit)
 		return NULL;
 	TRY(space_make_own(&child->space));

@@ -22,6 +22,13 @@ enum {
 	IP
 };
 
+/* sub $8, %rsp; call *%rcx; add $8, %rsp; ret */
+static const struct cfi_row in_python_stub = {
+	.cfa = { .kind = CFI_REGISTER_PLUS, .reg = SP, .offset = 16 },
+	.registers[IP] = { .kind = CFI_AT_CFA, .offset = -8 },
+	.return_column = IP,
+};
+
 const struct arch arch_x86_64 = {
 	.machine = EM_X86_64,
 	.word_size = 8,
@@ -43,6 +50,8 @@ const struct arch arch_x86_64 = {
 		.registers[IP] = { .kind = CFI_AT_CFA, .offset = -8 },
 		.return_column = IP,
 	},
+	.in_python_stub = &in_python_stub,
+	.python_stub_size = 11,
 	.return_code = { 0xc3 },
 	.return_code_size = 1,
 };

@@ -103,5 +103,10 @@ struct error *rule_work_out(const struct arch *arch, const struct code_range *ra
 		*ret = reduce(arch, row);
 	else if (runtime_addr == entry->start)
 		ret->kind = RULE_NO_FRAME;
+	else if (arch->in_python_stub && entry->size == arch->python_stub_size &&
+		 starts_with(entry->name, "py::"))
+		*ret = reduce(arch, runtime_addr == entry->start + entry->size - 1
+					    ? &arch->on_entry
+					    : arch->in_python_stub);
 	return NULL;
 }

@@ -27,7 +27,8 @@ static struct error *fill(struct reader *reader, struct sink *ring)
 		u64 filled;
 
 		TRY(reader_next(reader, &item));
-		if (item.kind != ITEM_RECORD || item.record.type != PERF_RECORD_SAMPLE || !sample->stack_size)
+		if (item.kind != ITEM_RECORD || item.record.type != PERF_RECORD_SAMPLE ||
+		    !sample->stack_size)
 			continue;
 		attr = &item.record.event->attr;
 		filled = sample->stack_size;
@@ -49,7 +50,8 @@ static struct error *pass(struct sieve *sieve, struct ring *ring, struct compres
 		batch->samples.size = batch->frames.size = batch->pids.count = 0;
 		TRY(sieve_drain(sieve, ring, PRESSURE_NONE, batch, &is_full));
 		read_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
-		TRY(compressor_run(compressor, batch->samples.data, batch->samples.size, true, &batch->frames));
+		TRY(compressor_run(compressor, batch->samples.data, batch->samples.size, true,
+				   &batch->frames));
 		costs->read_ns += read_ns - began_ns;
 		costs->compress_ns += clock_ns(CLOCK_THREAD_CPUTIME_ID) - read_ns;
 		costs->kept_bytes += batch->samples.size;
@@ -91,14 +93,16 @@ int main(int argc, char **argv)
 {
 	SCOPED(sieve_free) struct sieve sieve = { 0 };
 	struct costs costs = { 0 };
-	struct error *err = argc == 2 ? measure(argv[1], &sieve, &costs) : error_usage("usage: rings RECORDING");
+	struct error *err = argc == 2 ? measure(argv[1], &sieve, &costs)
+				      : error_usage("usage: rings RECORDING");
 
 	if (err) {
 		fprintf(stderr, "%s\n", err->message);
 		error_free(err);
 		return 1;
 	}
-	printf("each sample: %.0f bytes filled, %.0f compressed\n", (double)costs.kept_bytes / costs.samples,
+	printf("each sample: %.0f bytes filled, %.0f compressed\n",
+	       (double)costs.kept_bytes / costs.samples,
 	       (double)costs.compressed_bytes / costs.samples);
 	print_rate("one reader", &costs, costs.read_ns);
 	print_rate("one compressor", &costs, costs.compress_ns);

@@ -91,6 +91,17 @@ packs_faithfully() {
 	[ -z "$(find . -name '.out.data*')" ]
 }
 
+@test "pack says which binaries it lacked, and keeps the mark of a cut pipe" {
+	need_sampling
+	build nested
+	cprof record -q -N -z0 -o - -- ./nested >whole.data
+	head -c $(($(stat -c %s whole.data) / 2 + 1)) whole.data >perf.data
+	rm nested
+	run -0 cprof pack -o packed.data
+	contains "$output" "nested is not here as recorded"
+	cprof report --json -i packed.data | jq -e '.recordings[0].complete == false'
+}
+
 @test "inject --jit and pack each make a jitdump needless" {
 	need_sampling
 	need node

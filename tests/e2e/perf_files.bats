@@ -61,6 +61,8 @@ count() { cprof script -F period "$@" | wc -l; }
 	unshare -m sh -c "$record true && $record -o - true >pipe.data" || skip "no tracepoints"
 	same_text
 	contains "$(cprof script -i pipe.data)" "sched:sched_process_exec: filename="
+	LC_ALL=C sed 's/__get_str(filename)/__get_str(filenamX)/; s/REC->ptr,/REC->pt ,/' perf.data >bad.data
+	contains "$(cprof script -i bad.data)" sched:sched_process_exec
 }
 
 @test "a field that was not recorded is refused in the words that perf2bolt expects" {

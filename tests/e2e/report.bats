@@ -129,6 +129,33 @@ samples() { cprof report --json "$@" | jq '.events[0].samples'; }
 	[[ $(cprof report) =~ %\ +blocked\ +naps\ +libc[^$'\n']*nanosleep.*\(blocked\).*\<-\ nap\  ]]
 }
 
+@test "rows can be chosen by the names that the table makes up" {
+	build nested -s
+	cprof record -q -- ./nested
+	name=$(cprof report --json | jq -r '.events[0].rows[0].symbol')
+	[[ $name == nested+0x* ]]
+	between 120 "$(samples --symbols "$name")" 170
+}
+
+@test "without stacks a function is not hidden by what it inlines, and a process has its last name" {
+	gcc -O2 -g -x c - -o hot <<-'END'
+		static inline void loop(void) { for (volatile long i = 0; i < 60000000; i++) ; }
+		int main(void) { loop(); }
+	END
+	# shellcheck disable=SC2016 # for the inner shell
+	cprof record -q --call-graph none -- bash -c 'for ((i = 0; i < 5000; i++)); do :; done; exec ./hot'
+	cprof report -q | grep -q ' main$'
+	[[ $(cprof report -q --sort pid) =~ :hot$ ]]
+}
+
+@test "one bad file does not stop the others, and a piped recording is not passed over in silence" {
+	head -c 50 perf.data >bad.data
+	run -255 cprof report bad.data perf.data
+	[[ $output =~ \[\.\]\ burn.*bad.data:\ it\ is\ cut ]]
+	cprof report < <(cat threads.data) 2>said.txt | grep -q worker || grep -q 'is silent' said.txt
+	echo text | cprof report | grep -q half
+}
+
 @test "--header-only and --stats" {
 	contains "$(cprof report --header-only)" "# hostname : $(uname -n)"
 	[ "$(cprof report --stats | awk '/SAMPLE/ { print $3; exit }')" = "$(samples)" ]

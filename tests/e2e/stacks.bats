@@ -115,6 +115,32 @@ need_x86_64() { [ "$(uname -m)" = x86_64 ] || skip "needs x86-64"; }
 	cprof script --threads 5 | cmp - one.txt
 }
 
+@test "stacks run through stubs like those of python -X perf" {
+	need_sampling
+	need_x86_64
+	gcc -O2 -I"$PROGRAMS" -x c - -o host <<-'END'
+		#include "burn.h"
+		#include <stdio.h>
+		#include <string.h>
+		#include <sys/mman.h>
+		#include <unistd.h>
+		int main(void)
+		{
+			void *stub = mmap(NULL, 4096, 7, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+			char path[64];
+
+			memcpy(stub, "\x48\x83\xec\x08\xff\xd1\x48\x83\xc4\x08\xc3", 11);
+			sprintf(path, "/tmp/perf-%d.map", getpid());
+			fprintf(fopen(path, "w"), "%lx b py::work:a.py\n", (long)stub);
+			puts(path);
+			((void (*)(long, long, long, void *))stub)(100, 0, 0, burn);
+		}
+	END
+	map=$(cprof record -q -- ./host)
+	rm "$map"
+	shows "$ROOT;py::work:a.py;burn"
+}
+
 @test "32-bit x86 processes are unwound, through system calls too" {
 	need_sampling
 	need_x86_64

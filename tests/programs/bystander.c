@@ -1,4 +1,5 @@
-/* Works and sleeps with a handler on every signal, and prints what reached it: all zeros if alone. */
+/* Works and sleeps with a handler on every signal, and prints what reached it: all zeros if alone.
+ */
 #include "burn.h"
 #include <errno.h>
 #include <signal.h>
@@ -26,6 +27,7 @@ int main(void)
 		burn(2);
 		changed += errno != ERANGE;
 	}
-	printf("%d signals, %d interrupted calls, %d changes of errno\n", handled, interrupted, changed);
+	printf("%d signals, %d interrupted calls, %d changes of errno\n", handled, interrupted,
+	       changed);
 	return 0;
 }

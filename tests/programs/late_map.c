@@ -14,7 +14,8 @@ __attribute__((noinline, aligned(CODE_SIZE))) static void count_down(long count)
 
 int main(void)
 {
-	char *code = mmap(NULL, CODE_SIZE, PROT_READ | PROT_WRITE | PROT_EXEC, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	char *code = mmap(NULL, CODE_SIZE, PROT_READ | PROT_WRITE | PROT_EXEC,
+			  MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 	char path[64];
 	FILE *map;
 
@@ -23,5 +24,6 @@ int main(void)
 	((void (*)(long))code)(600000000);
 	snprintf(path, sizeof(path), "/tmp/perf-%d.map", getpid());
 	map = fopen(path, "w");
-	return !map || fprintf(map, "%lx %x generated_code\n", (long)code, CODE_SIZE) < 0 || fclose(map);
+	return !map || fprintf(map, "%lx %x generated_code\n", (long)code, CODE_SIZE) < 0 ||
+	       fclose(map);
 }

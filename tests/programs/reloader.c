@@ -20,17 +20,17 @@ void work(void)
 
 #define LIBRARIES 4
 
-#define DEFINE_CALLER(number)                                                  \
-	NAMED void *caller##number(void *unused)                               \
-	{                                                                      \
-		while (thread_cpu_us() < 200000) {                             \
+#define DEFINE_CALLER(number)                                                    \
+	NAMED void *caller##number(void *unused)                                 \
+	{                                                                        \
+		while (thread_cpu_us() < 200000) {                               \
 			void *library = dlopen("./lib" #number ".so", RTLD_NOW); \
-			if (!library)                                          \
-				abort();                                       \
-			((void (*)(void))dlsym(library, "work"))();            \
-			dlclose(library);                                      \
-		}                                                              \
-		return unused;                                                 \
+			if (!library)                                            \
+				abort();                                         \
+			((void (*)(void))dlsym(library, "work"))();              \
+			dlclose(library);                                        \
+		}                                                                \
+		return unused;                                                   \
 	}
 
 DEFINE_CALLER(0)

@@ -14,7 +14,8 @@
 NAMED void touch_pages(void)
 {
 	size_t step = sysconf(_SC_PAGESIZE);
-	char *memory = mmap(NULL, PAGES * step, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	char *memory = mmap(NULL, PAGES * step, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS,
+			    -1, 0);
 
 	madvise(memory, PAGES * step, MADV_NOHUGEPAGE);
 	for (size_t page = 0; page < PAGES; page++)

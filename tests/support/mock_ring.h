@@ -26,7 +26,8 @@ void mock_ring_close(struct mock_ring *mock);
 /* False, and counted as lost, if there is no room. */
 bool mock_ring_put(struct mock_ring *mock, const struct record *record);
 
-/* A sample whose stack is `filled` bytes of mock_stack_byte, with 0xff behind them. Its weight is ~time_ns. */
+/* A sample whose stack is `filled` bytes of mock_stack_byte, with 0xff behind them. Its weight is
+ * ~time_ns. */
 bool mock_ring_sample(struct mock_ring *mock, u32 tid, u64 time_ns, u64 id, u32 filled);
 
 static inline u8 mock_stack_byte(u64 time_ns, size_t at)

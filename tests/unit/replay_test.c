@@ -214,6 +214,45 @@ TEST(losses_that_perf_repeats_at_the_end_count_once)
 	assert_int_equal(replay_totals(replay).lost, 12);
 }
 
+TEST(threads_that_inherit_a_counter_count_apart)
+{
+	const struct u64_array first = U64_ARRAY(1000, 1), second = U64_ARRAY(30, 1);
+	struct record record = { .type = PERF_RECORD_SAMPLE, .pid = 1, .sample.ip = 0x1010 };
+	MADE_UP(recording);
+
+	begin(&recording, (struct perf_event_attr){ .sample_type = PERF_SAMPLE_READ,
+						    .read_format = PERF_FORMAT_ID,
+						    .inherit = 1 });
+	record.sample.counters = first;
+	made_up_record(&recording, record);
+	record.tid = 2;
+	record.sample.counters = second;
+	made_up_record(&recording, record);
+	assert_samples(&recording, "app 1000 app@10; :2 30 app@10; ");
+}
+
+TEST(damaged_names_end_the_replay_after_what_came_before)
+{
+	MADE_UP(recording);
+	SCOPED(replay_drop) struct replay *replay = NULL;
+	struct replay_step step;
+	size_t samples = 0;
+
+	begin(&recording, (struct perf_event_attr){ 0 });
+	made_up_sample(&recording, 1, 0x1010);
+	made_up_round(&recording);
+	made_up_round(&recording);
+	private_encode_attachment(ATTACHMENT_NAMES, 0, "\x7f", 1, &recording.bytes);
+	made_up_sample(&recording, 1, 0x1010);
+	replay = made_up_replay(&recording);
+	do {
+		assert_ok(replay_next(replay, &step));
+		samples += step.kind == REPLAY_SAMPLE;
+	} while (step.kind != REPLAY_END);
+	assert_int_equal(samples, 1);
+	assert_error(replay_take_damage(replay), "made-up: reading stopped at offset");
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -224,6 +263,8 @@ int main(void)
 		cmocka_unit_test(a_group_read_gives_a_sample_for_each_counter_that_moved),
 		cmocka_unit_test(a_branch_call_stack_becomes_a_call_chain),
 		cmocka_unit_test(switches_become_waits_with_their_own_stacks_only),
+		cmocka_unit_test(threads_that_inherit_a_counter_count_apart),
+		cmocka_unit_test(damaged_names_end_the_replay_after_what_came_before),
 		cmocka_unit_test(losses_that_perf_repeats_at_the_end_count_once),
 	};
 

@@ -38,7 +38,8 @@ static void drain(struct bench *bench, enum pressure_level pressure)
 {
 	ring_refresh(&bench->ring);
 	for (bool is_full = true; is_full;)
-		assert_ok(sieve_drain(&bench->sieve, &bench->ring, pressure, bench->batch, &is_full));
+		assert_ok(
+			sieve_drain(&bench->sieve, &bench->ring, pressure, bench->batch, &is_full));
 }
 
 struct contents {
@@ -61,8 +62,9 @@ static void check_sample(const struct record *record)
 	assert_int_equal(sample->weight, ~record->origin.time_ns);
 	assert_int_equal(sample->stack_capacity, align_up(sample->stack_size, 8));
 	for (u32 at = 0; at < sample->stack_capacity; at++)
-		wrong += sample->stack[at] !=
-			 (at < sample->stack_size ? mock_stack_byte(record->origin.time_ns, at) : 0);
+		wrong +=
+			sample->stack[at] !=
+			(at < sample->stack_size ? mock_stack_byte(record->origin.time_ns, at) : 0);
 	assert_int_equal(wrong, 0);
 }
 
@@ -75,7 +77,8 @@ static struct contents finish(struct bench *bench)
 	drain(bench, PRESSURE_NONE);
 	sieve_settle(&bench->sieve, &bench->ring, bench->batch);
 	assert_ok(sieve_seal(&bench->sieve, bench->batch));
-	sink_for_each_record(header, &bench->batch->samples) {
+	sink_for_each_record(header, &bench->batch->samples)
+	{
 		if (header->type == RECORD_EVENT_TYPE)
 			continue;
 		assert_true(record_decode(&bench->info, (u8 *)header, false, &record));
@@ -112,7 +115,8 @@ static void run_with_wrapping(u64 seed)
 	assert_int_equal(found.times.count, expected.times.count);
 	assert_int_equal(found.times.count + found.lost, 300);
 	assert_memory_equal(found.times.items, expected.times.items, found.times.count * 8);
-	assert_memory_equal(found.stack_sizes.items, expected.stack_sizes.items, found.times.count * 4);
+	assert_memory_equal(found.stack_sizes.items, expected.stack_sizes.items,
+			    found.times.count * 4);
 }
 
 TEST(records_survive_wrapping_and_every_loss_is_counted_once)
