@@ -19,6 +19,9 @@ MUST_CHECK struct error *cache_identify(int fd, struct file_identity *ret);
 /* The build id of an ELF image in memory, or a size of 0. */
 struct build_id cache_identify_image(const void *image, size_t size);
 
+/* Whether two ELF files load the same code, as a binary and its stripped copy do. */
+bool cache_is_same_code(int first_fd, int second_fd);
+
 /* True if the cache holds this build. Marks it as used, for cache_trim. */
 bool cache_has(const struct build_id *id);
 

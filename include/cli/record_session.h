@@ -18,6 +18,7 @@ struct record_session {
 	int stop_signal; /* the first that came */
 	u64 stop_signal_ns;
 	bool is_hurried;       /* another came */
+	bool has_resumed;      /* after a paused start */
 	bool target_has_ended; /* what -p or -t named */
 };
 

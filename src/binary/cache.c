@@ -195,6 +195,20 @@ static bool is_unchanged(int fd, const struct stat *before)
 	       now.st_mtim.tv_nsec == before->st_mtim.tv_nsec;
 }
 
+/* A larger file may be the unstripped form of the kept one, or another program with its id. */
+static struct error *check_replacement(int fd, const char *path, const struct build_id *id)
+{
+	SCOPED(fd_drop) int kept_fd = -1;
+	char kept[PATH_MAX];
+
+	if (kept_size(id, "elf") <= 0 || !cache_path(id, "elf", kept))
+		return NULL;
+	TRY(file_open_regular(kept, &kept_fd));
+	if (cache_is_same_code(kept_fd, fd))
+		return NULL;
+	return error_new("%s is not kept, since other code in the cache has its build id", path);
+}
+
 struct error *cache_keep_file(int fd, const char *path, const struct build_id *id,
 			      const atomic_bool *cancel)
 {
@@ -207,6 +221,7 @@ struct error *cache_keep_file(int fd, const char *path, const struct build_id *i
 	cache_mark_used(id);
 	if (kept_size(id, "elf") >= status.st_size)
 		return NULL;
+	TRY(check_replacement(fd, path, id));
 	TRY(open_kept(&copy, id, path, "elf"));
 	TRY(copy_contents(fd, status.st_size, &copy, cancel));
 	if (lseek(copy.fd, 0, SEEK_END) != status.st_size || !is_unchanged(fd, &status))

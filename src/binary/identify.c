@@ -5,6 +5,7 @@
 #include <elfutils/libdwelf.h>
 #include <endian.h>
 #include <errno.h>
+#include <gelf.h>
 #include <lzma.h>
 
 #define READ_STEP (256 * KIB)
@@ -82,4 +83,51 @@ struct build_id cache_identify_image(const void *image, size_t size)
 	elf_version(EV_CURRENT);
 	take_build_id(elf_memory((char *)image, size), &id);
 	return id;
+}
+
+static void elf_handle_drop(Elf **elf)
+{
+	elf_end(*elf);
+}
+
+static bool are_same_bytes(int first_fd, int second_fd, u64 offset, u64 end)
+{
+	u8 first[16 * KIB], second[sizeof(first)];
+
+	for (; offset < end; offset += sizeof(first)) {
+		ssize_t size = MIN(sizeof(first), end - offset);
+
+		if (file_read_at(first_fd, first, size, offset) != size ||
+		    file_read_at(second_fd, second, size, offset) != size ||
+		    memcmp(first, second, size) != 0)
+			return false;
+	}
+	return true;
+}
+
+bool cache_is_same_code(int first_fd, int second_fd)
+{
+	SCOPED(elf_handle_drop) Elf *first = NULL;
+	SCOPED(elf_handle_drop) Elf *second = NULL;
+	size_t count, second_count;
+	GElf_Phdr a, b;
+
+	elf_version(EV_CURRENT);
+	first = elf_begin(first_fd, ELF_C_READ, NULL);
+	second = elf_begin(second_fd, ELF_C_READ, NULL);
+	if (elf_getphdrnum(first, &count) || elf_getphdrnum(second, &second_count) ||
+	    count != second_count)
+		return false;
+	for (size_t i = 0; i < count; i++) {
+		if (!gelf_getphdr(first, i, &a) || !gelf_getphdr(second, i, &b) ||
+		    a.p_type != b.p_type || a.p_flags != b.p_flags)
+			return false;
+		/* Stripping changes the ELF header, which may lie in the segment of the code. */
+		if (a.p_type == PT_LOAD && (a.p_flags & PF_X) &&
+		    (memcmp(&a, &b, sizeof(a)) != 0 ||
+		     !are_same_bytes(first_fd, second_fd, MAX(a.p_offset, sizeof(Elf64_Ehdr)),
+				     add_saturating(a.p_offset, a.p_filesz))))
+			return false;
+	}
+	return true;
 }

@@ -60,6 +60,9 @@ static struct error *open_one(struct event_set *set, struct event *event, u32 in
 		event->attr.enable_on_exec = leader->attr.enable_on_exec;
 		err = event_open(set->opener, event, place, fd_ret);
 	}
+	if (err && err->errnum == EMFILE && set->target->kind == TARGET_THREADS)
+		return error_remedy(err, "Raise the hard limit (ulimit -n, as root), or watch the "
+					 "cgroup with -G, which needs none for each thread");
 	if (err || *fd_ret < 0)
 		return err;
 	set->open.items[set->open.count++] =

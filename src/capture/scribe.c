@@ -37,6 +37,7 @@ struct scribe {
 	u32 readers_done;
 	u64 round_began_ns, round_bytes;
 	u64 checkpoint_at_ns;
+	u64 opening_bytes; /* of the current file */
 	bool has_begun;
 };
 
@@ -132,7 +133,9 @@ static struct error *rotate(struct scribe *scribe, u64 at_ns)
 		TRY(task_log_write_idle(scribe->log, false, &start));
 	TRY(sink_flush(&start));
 	TRY(volume_add_sideband(scribe->volume, &start));
-	return volume_checkpoint(scribe->volume);
+	TRY(volume_checkpoint(scribe->volume));
+	scribe->opening_bytes = volume_size(scribe->volume);
+	return NULL;
 }
 
 static struct error *rotate_if_due(struct scribe *scribe, const struct batch *batch)
@@ -145,9 +148,11 @@ static struct error *rotate_if_due(struct scribe *scribe, const struct batch *ba
 		atomic_compare_exchange_strong(&scribe->rotate_at_ns, &asked_ns, 0);
 		return rotate(scribe, batch->submitted_ns);
 	}
+	if (!size_limit || !scribe->volume || volume_size(scribe->volume) < size_limit)
+		return NULL;
 	/* A file's opening records alone may exceed the limit. */
-	if (size_limit && scribe->volume && batch->tally.samples &&
-	    volume_size(scribe->volume) >= size_limit)
+	if (batch->tally.samples ||
+	    volume_size(scribe->volume) - scribe->opening_bytes > size_limit / 2)
 		return rotate(scribe, batch->submitted_ns);
 	return NULL;
 }

@@ -17,6 +17,7 @@ struct volume {
 	struct writer *writer;
 	bool has_file;
 	struct tally tally;
+	u64 begin_ns; /* on the events' clock */
 };
 
 static u64 on_events_clock(const struct recording_info *info, u64 monotonic_ns)
@@ -93,9 +94,22 @@ static struct error *list_build(struct volume *volume, const struct perf_event_h
 	return info_add_build(&volume->info, map->path, &map->build_id, false);
 }
 
+static struct error *note_span(struct volume *volume, const struct perf_event_header *header)
+{
+	struct cursor body = cursor_over(header + 1, header->size - sizeof(*header), false);
+	struct private_record record;
+
+	TRY(private_decode(&body, NULL, &record));
+	if (record.kind == PRIVATE_SPAN)
+		volume->begin_ns = record.span.begin_ns;
+	return NULL;
+}
+
 struct error *volume_add_sideband(struct volume *volume, const struct sink *records)
 {
-	sink_for_each_record(header, records) TRY(list_build(volume, header));
+	sink_for_each_record(header, records)
+		TRY(header->type == RECORD_EVENT_TYPE ? note_span(volume, header)
+						      : list_build(volume, header));
 	return writer_append(volume->writer, records->data, records->size);
 }
 
@@ -133,6 +147,11 @@ struct error *volume_close(struct volume *volume, u64 end_ns, enum file_ending e
 	TRY(writer_append(volume->writer, record.data, record.size));
 	volume->info.first_sample_ns = volume->tally.first_sample_ns;
 	volume->info.last_sample_ns = volume->tally.last_sample_ns;
+	/* Waits become samples too, and they reach to both ends of the span. */
+	if ((volume->info.flags & RECORDING_WALL) && volume->begin_ns) {
+		volume->info.first_sample_ns = volume->begin_ns;
+		volume->info.last_sample_ns = MAX(span.span.end_ns, volume->tally.last_sample_ns);
+	}
 	TRY(writer_finish(volume->writer));
 	tally_add(&totals->tally, &volume->tally);
 	totals->bytes += writer_size(volume->writer);

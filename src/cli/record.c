@@ -172,7 +172,10 @@ static void summarize(const struct record_session *session, const struct recorde
 	sink_string(&text, strcmp(path, "-") == 0 ? "standard output" : path);
 	if (totals->reached_max_bytes)
 		sink_string(&text, ", and stopped at --max-size");
-	if (!totals->tally.samples && !totals->tally.lost)
+	if (session->settings->recorder.starts_paused && !session->has_resumed)
+		sink_string(&text,
+			    "\nThe recording ended before -D or --control let sampling begin.");
+	else if (!totals->tally.samples && !totals->tally.lost)
 		explain_silence(recorder_setup(session->recorder)->info, &text);
 	else if (!session->output.is_stream)
 		suggest_report(session, totals->files, program, &text);
@@ -215,6 +218,9 @@ static void record_to_end(struct record_session *session, struct invocation *cal
 	was_only_a_timer = session->target_has_ended && !workload_has_ended(&session->workload);
 	if (was_only_a_timer)
 		workload_pass_stop(&session->workload, SIGTERM);
+	else if (session->workload.pid && !session->stop_signal && !session->settings->is_quiet &&
+		 !workload_has_ended(&session->workload))
+		console_say("waiting for %s to end; Ctrl-C stops it", session->workload.name);
 	workload_wait(&session->workload);
 	if (!call->status && !was_only_a_timer)
 		call->status = session->workload.status;
@@ -260,6 +266,8 @@ static struct error *record(struct invocation *call, int *signal_ret)
 			error_usage("nothing to record"),
 			"Give a command, -p PID for a running process, or -a for all CPUs");
 	session.notes = settings.is_quiet ? NULL : call->notes;
+	target_spec_settle(&settings.target, &settings.sampling.events, call->as_perf,
+			   session.notes);
 	TRY(prepare(&session, call, &command));
 	TRY(recorder_start(session.recorder));
 	if (command.count && (err = workload_release(&session.workload))) {

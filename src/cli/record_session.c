@@ -51,13 +51,19 @@ static void take_signals(struct record_session *session)
 	}
 }
 
+static struct error *resume(struct record_session *session)
+{
+	session->has_resumed = true;
+	return recorder_resume(session->recorder);
+}
+
 static struct error *take_commands(struct record_session *session, bool *is_over)
 {
 	enum control_command command;
 
 	while (!*is_over && (command = control_next(&session->control, session->notes))) {
 		if (command == CONTROL_ENABLE)
-			TRY(recorder_resume(session->recorder));
+			TRY(resume(session));
 		if (command == CONTROL_DISABLE)
 			TRY(recorder_pause(session->recorder));
 		if (command == CONTROL_SNAPSHOT)
@@ -97,8 +103,7 @@ static struct error *keep_timetable(struct record_session *session, struct timet
 	while (now_ns >= next_toggle(session->settings, times)) {
 		bool turns_on = times->toggles_done++ % 2 == 0;
 
-		TRY(turns_on ? recorder_resume(session->recorder)
-			     : recorder_pause(session->recorder));
+		TRY(turns_on ? resume(session) : recorder_pause(session->recorder));
 	}
 	if (now_ns >= times->rotate_ns) {
 		recorder_rotate(session->recorder);

@@ -143,6 +143,13 @@ setup_file() { build_for_file nested faulter turnover; }
 	[ "$(cprof script -G -F ip,sym | grep -c touch_pages)" = 20000 ]
 }
 
+@test "too many threads for the descriptors are refused, with -G as the cure" {
+	start "$bin/faulter" 50 1 go
+	wait_until test -e ready
+	run -255 prlimit --nofile=$((2 * $(nproc --all) + 30)) cprof record -p $! true
+	contains "$output" "with -G"
+}
+
 @test "-a and -C see processes old and new" {
 	need_root
 	start taskset -c 0 "$bin/nested" 20000
@@ -166,6 +173,15 @@ setup_file() { build_for_file nested faulter turnover; }
 	[ "$(cprof script -G -F comm | sort -u | xargs)" = nested ]
 	shows "$WHOLE"
 	cprof report --stdio -g none --sort cgroup | grep -q "100.00%.*/${cgroup##*/}"
+}
+
+@test "-G pairs events with cgroups, and -p overrides -a under the name perf" {
+	make_cgroup
+	cprof record -q -g -c 1 -e minor-faults,faults -G "${cgroup##*/},/" -- "$bin/faulter" 1 500
+	[ "$(cprof script -G -F event | sort -u | xargs)" = faults: ]
+	ln -s "$CPROF" perf
+	run -0 ./perf record -a -p $$ true
+	contains "$output" "overrides -a"
 }
 
 @test "-D leaves out the start but not its maps" {
@@ -277,6 +293,10 @@ setup_file() { build_for_file nested faulter turnover; }
 	contains "$output" --switch-output=1s
 	run -127 cprof record -g dwarf true
 	contains "$output" "--call-graph dwarf"
+	run -0 cprof record -D 50000 true
+	contains "$output" "ended before -D"
+	start cprof record --duration 10ms sh -c 'until [ -e go ]; do sleep 0.05; done' 2>said
+	wait_until grep -q "waiting for sh to end" said
 	run -0 cprof record -e cs:u sleep 0.01
 	contains "$output" "only in the kernel"
 }

@@ -83,3 +83,16 @@ setup_file() { build_for_file nested faulter late_map; }
 		"exec 7<$bin/late_map; mount -t tmpfs none /tmp && /proc/self/fd/7 && sleep 0.5 && umount /tmp"
 	shows generated_code
 }
+
+@test "only the same code replaces a cached binary" {
+	local id=-Wl,--build-id=0x0123456789abcdef
+	build nested $id -o whole
+	strip -o stripped whole
+	build faulter $id -static
+	cprof record -q ./stripped 60
+	cprof record -q -o whole.data ./whole 1
+	run -0 cprof record -o other.data ./faulter 1 1
+	contains "$output" "has its build id"
+	rm whole stripped faulter
+	shows "$WHOLE"
+}

@@ -47,6 +47,18 @@ setup_file() { build_for_file nested faulter waiter; }
 	between 1000000 "$(cat perf.data.* | wc -c)" 4194304
 }
 
+@test "files rotate by size even while no samples arrive" {
+	cprof record -q -g -e cpu-clock -c 100000000000 --switch-events --switch-output=40K \
+		sh -c 'for i in $(seq 40); do for j in 1 2 3 4 5; do /bin/true; done; sleep 0.02; done'
+	has_files 2 'perf.data.*'
+}
+
+@test "percentages of a --wall recording's time include its last wait" {
+	need_root
+	cprof record -q --wall sleep 0.5
+	between 0.5 "$(cprof report --header-only | awk '/time of first/ { a = $NF } /time of last/ { print $NF - a }')" 30
+}
+
 @test "--pack and --on-output see to each file, whatever its name" {
 	local name='-a b;$(touch injected)'
 	cp "$bin/nested" .
