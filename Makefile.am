@@ -439,7 +439,7 @@ fuzzer: built-sources
 
 # make bench BENCH='--rounds 5 report script'
 bench: all
-	$(AM_V_at)$(MAKE) $(AM_MAKEFLAGS) tests/bench/rings >&2
+	$(AM_V_at)$(MAKE) $(AM_MAKEFLAGS) tests/bench/rings tests/bench/join_error >&2
 	$(AM_V_at)python3 -B $(srcdir)/contrib/bench/run.py $(BENCH)
 
 .PHONY: bench built-sources fuzzer

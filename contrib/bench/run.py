@@ -24,6 +24,7 @@ ROWS: dict[str, Callable[[Bench], reading.Rows]] = {
     "inline": reading.inline,
     "defaults": reading.defaults,
     "firefox": reading.firefox,
+    "joining": reading.joining,
     "pack": recording.pack,
     "recorder": recording.recorder,
     "start": recording.start_up,
