@@ -136,6 +136,7 @@ replay_sources = \
 	src/replay/rewrite.c \
 	src/replay/space.c \
 	src/replay/stacks.c \
+	src/replay/switches.c \
 	src/replay/tasks.c \
 	src/replay/waits.c
 

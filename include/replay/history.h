@@ -31,6 +31,3 @@ MUST_CHECK struct error *history_add_stack(struct history *history, const struct
 
 /* Empties the set of stacks, but for those of open waits. */
 MUST_CHECK struct error *history_forget_stacks(struct history *history);
-
-/* The threads with an open wait, highest number first. */
-MUST_CHECK struct error *history_list_waiting(const struct history *history, u32_vec *ret);

@@ -109,20 +109,3 @@ struct error *history_forget_stacks(struct history *history)
 	memset(&fresh.nodes, 0, sizeof(fresh.nodes));
 	return NULL;
 }
-
-static int compare_descending(const void *left, const void *right)
-{
-	return COMPARE(*(const u32 *)right, *(const u32 *)left);
-}
-
-struct error *history_list_waiting(const struct history *history, u32_vec *ret)
-{
-	table_for_each(slot, &history->threads) {
-		const struct thread_history *thread = slot->pointer;
-
-		if (thread->wait.is_open)
-			TRY(vec_push(ret, slot->key));
-	}
-	vec_sort(ret, compare_descending);
-	return NULL;
-}

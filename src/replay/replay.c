@@ -1,9 +1,9 @@
 #include "replay/replay.h"
 
 #include "base/system.h"
-#include "replay/history.h"
 #include "replay/packed.h"
 #include "replay/pipeline.h"
+#include "replay/switches.h"
 #include <unistd.h>
 
 /* Reading and ordering take one thread at a time, so more than these only wait. */
@@ -12,7 +12,6 @@
 struct replay {
 	struct replay_options options;
 	const struct recording_info *info;
-	const struct event_info *first_event;
 	bool shows_waits;
 	atomic_bool servers_are_down;
 
@@ -25,6 +24,7 @@ struct replay {
 
 	struct stacks stacks;
 	struct history history;
+	struct switches switches;
 	struct replay_totals totals;
 	u64 lost_by_counter; /* what perf appends at the end, which repeats the LOST records */
 	u64 latest_ns;
@@ -36,7 +36,6 @@ struct replay {
 
 	bool has_ended;
 	struct error *damage;
-	u32_vec waiting_at_end;
 };
 
 static struct error *start(struct replay *replay)
@@ -45,7 +44,6 @@ static struct error *start(struct replay *replay)
 
 	TRY(reader_open(&options->input, &replay->intake.reader));
 	replay->info = reader_info(replay->intake.reader);
-	replay->first_event = replay->info->events.items[0];
 	replay->shows_waits = (replay->info->flags & RECORDING_WALL) && !options->keep_switches;
 	replay->modules = (struct modules){
 		.info = replay->info,
@@ -62,6 +60,9 @@ static struct error *start(struct replay *replay)
 	if (!options->threads)
 		options->threads = MIN(cpus_usable(), USEFUL_THREADS);
 	TRY(modules_init(&replay->modules));
+	replay->switches = (struct switches){ .history = &replay->history,
+					      .event = replay->info->events.items[0],
+					      .note = replay->modules.note };
 	TRY(stacks_init(&replay->stacks));
 	return pipeline_create(&replay->intake, MIN(options->threads, PIPELINE_MAX_THREADS),
 			       &replay->pipeline);
@@ -88,7 +89,7 @@ void replay_destroy(struct replay *replay)
 		return;
 	pipeline_destroy(replay->pipeline);
 	error_free(replay->damage);
-	vec_free(&replay->waiting_at_end);
+	switches_free(&replay->switches);
 	name_reader_free(&replay->names);
 	history_free(&replay->history);
 	stacks_free(&replay->stacks);
@@ -120,70 +121,27 @@ static struct error *take_sample(struct replay *replay, struct replay_step *step
 	const struct batch_item *item = replay->item;
 	struct frame *frames = replay->batch->frames.items + item->first_frame;
 	struct sample *sample = &step->sample;
-	struct thread_history *thread;
+	bool is_shown = true;
 
 	sample->weight = step->record->sample.period;
 	sample->end = item->end;
 	if (replay->info->flags & RECORDING_PACKED)
 		resolve_packed(replay, item, frames, sample);
 	TRY(history_add_stack(&replay->history, item, frames, sample));
-	step->kind = REPLAY_SAMPLE;
-	if (!replay->shows_waits)
-		return NULL;
-	TRY(history_of(&replay->history, sample->tid, &thread));
-	/* The thread runs, so the end of any wait that is still open was lost. */
-	thread->wait.is_open = false;
-	if (event_takes_wait_stacks(replay->info, sample->event)) {
-		wait_take_stack(&thread->wait, sample);
-		step->kind = REPLAY_END;
-	} else if (sample->tid == 0) {
-		/* An idle CPU's time is already counted as the waits of threads. */
-		step->kind = REPLAY_END;
-	}
-	return NULL;
-}
-
-static struct error *begin_wait(struct replay *replay, struct sample *begin, enum note note)
-{
-	const struct frame frame = { .owner = replay->modules.note, .offset = note };
-	struct thread_history *thread;
-
-	begin->event = replay->first_event;
-	begin->end = STACK_NONE;
-	TRY(stacks_push(&replay->stacks, EMPTY_STACK, &frame, &begin->stack));
-	TRY(history_of(&replay->history, begin->tid, &thread));
-	wait_begin(&thread->wait, begin);
+	if (replay->shows_waits)
+		TRY(switches_take_sample(&replay->switches, sample,
+					 event_takes_wait_stacks(replay->info, sample->event),
+					 &is_shown));
+	step->kind = is_shown ? REPLAY_SAMPLE : REPLAY_END;
 	return NULL;
 }
 
 static struct error *take_switch(struct replay *replay, struct replay_step *step)
 {
-	struct thread_history *thread = table_pointer(&replay->history.threads, step->sample.tid);
-	u16 misc = step->record->misc;
+	bool ends_wait;
 
-	if (step->sample.tid == 0 || step->sample.tid == UNKNOWN_PID)
-		return NULL;
-	if (misc & PERF_RECORD_MISC_SWITCH_OUT) {
-		struct sample begin = step->sample;
-
-		begin.state = misc & PERF_RECORD_MISC_SWITCH_OUT_PREEMPT ? STATE_PREEMPTED
-									 : STATE_BLOCKED;
-		return begin_wait(replay, &begin, NOTE_WAIT_NOT_SAMPLED);
-	}
-	if (thread && wait_end(&thread->wait, step->sample.time_ns, &step->sample))
-		step->kind = REPLAY_SAMPLE;
-	return NULL;
-}
-
-static struct error *take_exit(struct replay *replay, u32 tid)
-{
-	struct thread_history *thread;
-
-	history_forget(&replay->history, tid);
-	if (!replay->shows_waits)
-		return NULL;
-	TRY(history_of(&replay->history, tid, &thread));
-	thread->wait.has_exited = true;
+	TRY(switches_take_switch(&replay->switches, step->record->misc, &step->sample, &ends_wait));
+	step->kind = ends_wait ? REPLAY_SAMPLE : REPLAY_RECORD;
 	return NULL;
 }
 
@@ -207,7 +165,9 @@ static struct error *take_record(struct replay *replay, struct replay_step *step
 	case PERF_RECORD_SWITCH_CPU_WIDE:
 		return replay->shows_waits ? take_switch(replay, step) : NULL;
 	case PERF_RECORD_EXIT:
-		return take_exit(replay, record->tid);
+		history_forget(&replay->history, record->tid);
+		return replay->shows_waits ? switches_take_exit(&replay->switches, record->tid)
+					   : NULL;
 	case PERF_RECORD_COMM:
 	case PERF_RECORD_FORK:
 		/* One bit marks a name that comes from exec, and a fork that was made up. */
@@ -232,10 +192,9 @@ static struct error *take_idle_thread(struct replay *replay, struct replay_step 
 	begin->pid = step->private->idle_thread.pid;
 	begin->tid = step->private->idle_thread.tid;
 	begin->time_ns = replay->totals.span.begin_ns;
-	begin->state = STATE_BLOCKED;
 	if (!replay->shows_waits || !begin->time_ns)
 		return NULL;
-	return begin_wait(replay, begin, NOTE_WAITING_FROM_START);
+	return switches_take_idle(&replay->switches, begin);
 }
 
 static struct error *take_private(struct replay *replay, struct replay_step *step)
@@ -313,7 +272,7 @@ static struct error *next_batch(struct replay *replay)
 	if (replay->batch && replay->batch->is_last) {
 		replay->has_ended = true;
 		replay->damage = STEAL(replay->batch->damage);
-		return history_list_waiting(&replay->history, &replay->waiting_at_end);
+		return switches_end(&replay->switches);
 	}
 	replay->next_item = 0;
 	return pipeline_next(replay->pipeline, &replay->batch);
@@ -322,16 +281,10 @@ static struct error *next_batch(struct replay *replay)
 static void close_next_wait(struct replay *replay, struct replay_step *step)
 {
 	u64 end_ns = replay->totals.span.end_ns ?: replay->latest_ns;
-	u32_vec *waiting = &replay->waiting_at_end;
 
 	*step = (struct replay_step){ 0 };
-	while (waiting->count && step->kind == REPLAY_END) {
-		struct thread_history *thread =
-			table_pointer(&replay->history.threads, waiting->items[--waiting->count]);
-
-		if (wait_end(&thread->wait, end_ns, &step->sample))
-			step->kind = REPLAY_SAMPLE;
-	}
+	if (switches_close_next(&replay->switches, end_ns, &step->sample))
+		step->kind = REPLAY_SAMPLE;
 }
 
 static void note_time(struct replay_totals *totals, const struct sample *sample)
