@@ -51,7 +51,10 @@ perfdata_sources = \
 	src/perfdata/source.c \
 	src/perfdata/stream.c \
 	src/perfdata/tracing.c \
-	src/perfdata/unwrap.c
+	src/perfdata/unwrap.c \
+	src/perfdata/writer.c \
+	src/perfdata/writer_layout.c \
+	src/perfdata/writer_zstd.c
 
 binary_sources = \
 	src/binary/cache.c \
@@ -88,7 +91,9 @@ binary_sources = \
 	src/binary/x86_length.c
 
 capture_sources = \
+	src/capture/batch.c \
 	src/capture/cgroup.c \
+	src/capture/cgroup_walk.c \
 	src/capture/counters.c \
 	src/capture/counting.c \
 	src/capture/diagnosis.c \
@@ -97,14 +102,36 @@ capture_sources = \
 	src/capture/event_open.c \
 	src/capture/event_parse.c \
 	src/capture/event_resolve.c \
+	src/capture/event_set.c \
 	src/capture/event_terms.c \
 	src/capture/events.c \
+	src/capture/flight.c \
+	src/capture/jit_files.c \
+	src/capture/keeper.c \
+	src/capture/load_layout.c \
+	src/capture/machine.c \
+	src/capture/mapped_files.c \
+	src/capture/passers.c \
 	src/capture/pfm.c \
 	src/capture/pmu.c \
+	src/capture/proc.c \
+	src/capture/readers.c \
+	src/capture/recorder.c \
 	src/capture/refusal.c \
+	src/capture/ring.c \
+	src/capture/ring_set.c \
+	src/capture/sampling.c \
+	src/capture/sampling_attrs.c \
+	src/capture/scribe.c \
+	src/capture/sideband.c \
+	src/capture/sieve.c \
 	src/capture/signals.c \
 	src/capture/target.c \
+	src/capture/task_log.c \
+	src/capture/thinning.c \
 	src/capture/tracefs.c \
+	src/capture/tracker.c \
+	src/capture/volume.c \
 	src/capture/workload.c
 
 unwind_sources = \
@@ -241,6 +268,13 @@ cli_sources = \
 	src/cli/options.c \
 	src/cli/options_help.c \
 	src/cli/pack.c \
+	src/cli/record.c \
+	src/cli/record_archive.c \
+	src/cli/record_control.c \
+	src/cli/record_options.c \
+	src/cli/record_output.c \
+	src/cli/record_sampling.c \
+	src/cli/record_session.c \
 	src/cli/report.c \
 	src/cli/rewriting.c \
 	src/cli/script.c \
@@ -290,6 +324,7 @@ dist_man_MANS = \
 	doc/man/cprof-inject.1 \
 	doc/man/cprof-list.1 \
 	doc/man/cprof-pack.1 \
+	doc/man/cprof-record.1 \
 	doc/man/cprof-report.1 \
 	doc/man/cprof-script.1 \
 	doc/man/cprof-stat.1 \
@@ -348,6 +383,7 @@ unit_tests = \
 	tests/unit/cache_test \
 	tests/unit/comparison_test \
 	tests/unit/event_open_test \
+	tests/unit/event_set_test \
 	tests/unit/event_syntax_test \
 	tests/unit/jit_test \
 	tests/unit/kernel_test \
@@ -355,8 +391,11 @@ unit_tests = \
 	tests/unit/profile_test \
 	tests/unit/reader_test \
 	tests/unit/replay_test \
+	tests/unit/sieve_test \
 	tests/unit/stat_test \
-	tests/unit/unwind_test
+	tests/unit/task_log_test \
+	tests/unit/unwind_test \
+	tests/unit/writer_test
 
 e2e_tests = \
 	tests/e2e/annotate.bats \
@@ -372,6 +411,10 @@ e2e_tests = \
 	tests/e2e/names.bats \
 	tests/e2e/pack.bats \
 	tests/e2e/perf_files.bats \
+	tests/e2e/record.bats \
+	tests/e2e/record_keeping.bats \
+	tests/e2e/record_safety.bats \
+	tests/e2e/record_servers.bats \
 	tests/e2e/report.bats \
 	tests/e2e/stacks.bats \
 	tests/e2e/stat.bats \
@@ -385,6 +428,8 @@ tests_libsupport_a_SOURCES = \
 	tests/support/made_up.c \
 	tests/support/made_up.h \
 	tests/support/mock_machine.h \
+	tests/support/mock_ring.c \
+	tests/support/mock_ring.h \
 	tests/support/named_stacks.c \
 	tests/support/named_stacks.h \
 	tests/support/scratch_cache.c \
@@ -398,6 +443,7 @@ test_helpers = \
 	tests/helpers/sketch \
 	tests/helpers/symbolize \
 	tests/bench/join_error \
+	tests/bench/rings \
 	tests/faults/cprof
 
 LDADD = tests/libsupport.a libcprof.a $(optional_libs) $(HAVE_CMOCKA_LIBS)
@@ -406,6 +452,7 @@ tests_helpers_list_code_LDADD = $(cprof_LDADD)
 tests_helpers_sketch_LDADD = $(cprof_LDADD)
 tests_helpers_symbolize_LDADD = $(cprof_LDADD)
 tests_bench_join_error_LDADD = $(cprof_LDADD)
+tests_bench_rings_LDADD = $(cprof_LDADD)
 
 tests_faults_cprof_SOURCES = $(cli_sources) tests/faults/wrap.c
 tests_faults_cprof_LDADD = $(cprof_LDADD)
@@ -444,5 +491,3 @@ bench: all
 	$(AM_V_at)python3 -B $(srcdir)/contrib/bench/run.py $(BENCH)
 
 .PHONY: bench built-sources fuzzer
-
-include mk/record.am

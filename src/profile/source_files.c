@@ -1,6 +1,7 @@
 #include "profile/source_files.h"
 
 #include "base/hash.h"
+#include <errno.h>
 #include <limits.h>
 
 static struct error *split_lines(struct source_file *file)
@@ -37,10 +38,13 @@ static struct error *try_path(struct source_file *file, const char *folder, cons
 {
 	bool needs_slash = *folder && *rest && *rest != '/' && !ends_with(folder, "/");
 	char path[PATH_MAX];
+	struct error *err;
 
 	if (file->path || !path_format(path, "%s%s%s", folder, needs_slash ? "/" : "", rest))
 		return NULL;
-	return error_forgive(load(file, path));
+	err = load(file, path);
+	/* A file that is there but cannot be read has not just moved. */
+	return err && err->errnum == EIO ? err : error_forgive(err);
 }
 
 static struct error *try_prefix_map(struct source_file *file, const char *map, const char *path)

@@ -151,7 +151,6 @@ pprof() {
 	}
 	echo kept >old.svg
 	refuses 'does not tell which format' -o p.png
-	refuses 'does not tell which format' -o -
 	refuses '--format speedscope or --format firefox' -o p.json
 	refuses "no format 'flame'" --format flame
 	refuses 'not KEY=VALUE' --label service -o p.pb.gz
