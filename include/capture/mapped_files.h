@@ -40,7 +40,10 @@ MUST_CHECK struct error *mapped_files_identify(struct mapped_files *files,
 					       struct file_identity *ret);
 
 /* The layout of the map's file, which is the build `id`. */
-MUST_CHECK struct error *mapped_files_layout(struct mapped_files *files, const struct lineage *lineage, const struct map_record *map, const struct build_id *id, struct load_layout *ret);
+MUST_CHECK struct error *mapped_files_layout(struct mapped_files *files,
+					     const struct lineage *lineage,
+					     const struct map_record *map,
+					     const struct build_id *id, struct load_layout *ret);
 
 /* Drops what is remembered, so that files which the cache has since let go are kept again. */
 void mapped_files_forget(struct mapped_files *files);

@@ -10,6 +10,9 @@ export CPROF=$BUILD/cprof
 PATH=$BUILD:$PATH
 unset DEBUGINFOD_URLS
 
+# A parallel make gives its jobs a broken pipe, which perf would read in place of perf.data.
+exec </dev/null
+
 # Makes a folder the working folder and the home, so that ~/.debug starts empty.
 enter() {
 	cd "$1" || return

@@ -174,7 +174,7 @@ kill_at_each_write() {
 
 @test "a closed pipe or a failing device is named, and the command runs to its end" {
 	run -255 bash -o pipefail -c \
-		"cprof record -z0 -o - sh -c '$bin/nested 300; touch finished' | head -c 1 >/dev/null"
+		"cprof record -z0 -o - sh -c '$bin/nested 300; touch finished' | head -c 100000 >/dev/null"
 	contains "$output" "Broken pipe"
 	[ -e finished ]
 	run -255 cprof record -o /dev/full true
