@@ -84,3 +84,10 @@ static inline bool ends_with(const char *text, const char *suffix)
 
 	return length >= suffix_length && strcmp(text + length - suffix_length, suffix) == 0;
 }
+
+/* Starts to bring memory into the cache that will be read shortly. */
+static inline void prefetch(const void *data, size_t size)
+{
+	for (size_t at = 0; at < size; at += 64)
+		__builtin_prefetch((const char *)data + at);
+}

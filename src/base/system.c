@@ -1,8 +1,13 @@
 #include "base/system.h"
 
+#include <malloc.h>
 #include <sched.h>
 #include <signal.h>
+#include <sys/mman.h>
 #include <unistd.h>
+
+#define HUGE_PAGE_SIZE (2 * MIB)
+#define HUGE_HEAP_SIZE (64 * MIB)
 
 u64 clock_ns(clockid_t clock)
 {
@@ -42,4 +47,23 @@ struct error *thread_start(pthread_t *thread, const char *name, void *(*run)(voi
 			"Raise the limit on processes (ulimit -u) or on memory (ulimit -v)");
 	pthread_setname_np(*thread, name);
 	return NULL;
+}
+
+void heap_use_huge_pages(void)
+{
+#ifdef __GLIBC__
+	uintptr_t start = align_up((uintptr_t)sbrk(0), HUGE_PAGE_SIZE), end;
+	void *volatile block;
+
+	mallopt(M_ARENA_MAX, 1);
+	mallopt(M_MMAP_THRESHOLD, MIB);
+	mallopt(M_TRIM_THRESHOLD, 2 * HUGE_HEAP_SIZE);
+	mallopt(M_TOP_PAD, HUGE_HEAP_SIZE);
+	/* Makes the heap grow by the padding now, so that there is a range to give advice on. */
+	block = malloc(MIB / 2);
+	free(block);
+	end = (uintptr_t)sbrk(0);
+	if (end > start)
+		madvise((void *)start, end - start, MADV_HUGEPAGE);
+#endif
 }

@@ -13,6 +13,7 @@
 /* A libdw handle serves one thread at a time, so there are as many as threads have collided. */
 struct decoder {
 	struct decoder *next;
+	pthread_t last_user;
 	struct carrier carrier;
 	Dwarf_CFI *cfi; /* NULL if libdw refuses the section */
 };
@@ -215,11 +216,25 @@ static struct error *learn(struct frames *frames, struct decoder *decoder, u64 a
 		return err;
 	}
 	pthread_mutex_lock(&frames->lock);
+	query.decoder->last_user = pthread_self();
 	query.decoder->next = frames->idle;
 	frames->idle = query.decoder;
 	err = remember(frames, &query, ret);
 	pthread_mutex_unlock(&frames->lock);
 	return err;
+}
+
+/* The one that this thread used last is still in its processor's cache. */
+static struct decoder *take_decoder(struct frames *frames)
+{
+	struct decoder **link = &frames->idle, *decoder;
+
+	while (*link && (*link)->next && !pthread_equal((*link)->last_user, pthread_self()))
+		link = &(*link)->next;
+	decoder = *link;
+	if (decoder)
+		*link = decoder->next;
+	return decoder;
 }
 
 struct error *frames_row(struct frames *frames, u64 addr, const struct cfi_row **ret)
@@ -230,9 +245,7 @@ struct error *frames_row(struct frames *frames, u64 addr, const struct cfi_row *
 	pthread_mutex_lock(&frames->lock);
 	range = recall(frames, addr);
 	*ret = range ? range->row : NULL;
-	decoder = frames->idle;
-	if (!range && decoder)
-		frames->idle = decoder->next;
+	decoder = range ? NULL : take_decoder(frames);
 	pthread_mutex_unlock(&frames->lock);
 	return range ? NULL : learn(frames, decoder, addr, ret);
 }

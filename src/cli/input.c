@@ -1,6 +1,7 @@
 #include "cli/input.h"
 
 #include "base/file.h"
+#include "base/system.h"
 #include "output/describe.h"
 #include "perfdata/source.h"
 #include "profile/feed.h"
@@ -187,6 +188,7 @@ struct error *input_load(struct invocation *call, const struct input_settings *i
 {
 	SCOPED(profile_drop) struct profile *profile = NULL;
 
+	heap_use_huge_pages();
 	options.inlines = !input->no_inline;
 	TRY(profile_create(&options, &profile));
 	vec_for_each(path, paths)

@@ -1,4 +1,5 @@
 #include "output/script.h"
+#include "base/system.h"
 #include "cli/input.h"
 #include "output/describe.h"
 #include <unistd.h>
@@ -38,6 +39,7 @@ static struct error *run(struct invocation *call)
 
 	TRY(command_parse(call, &settings, &files));
 	TRY(input_find(call, &settings.input, &files));
+	heap_use_huge_pages();
 	settings.script.inlines = !settings.input.no_inline;
 	/* The text itself shows the progress, and a progress line would get mixed into it. */
 	if (isatty(STDOUT_FILENO))

@@ -3,7 +3,7 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "output/summary.h"
-#include <inttypes.h>
+#include <math.h>
 
 #define COLUMN_GAP "  "
 #define NUMBER_COLUMNS_MAX 4
@@ -134,6 +134,17 @@ static double share_in(const struct section *section, const struct sum *entry, e
 			  section->whole);
 }
 
+/* printf's floating point would take most of the time of a long table. */
+static void write_percent(struct sink *out, double percent)
+{
+	u64 hundredths = llround(percent * 100);
+
+	sink_decimal(out, hundredths / 100, 0, ' ');
+	sink_char(out, '.');
+	sink_decimal(out, hundredths % 100, 2, '0');
+	sink_char(out, '%');
+}
+
 /* The text lasts until the next cell. */
 static const char *format_cell(struct table_writer *writer, const struct column *column,
 			       const struct sum *entry)
@@ -144,7 +155,7 @@ static const char *format_cell(struct table_writer *writer, const struct column 
 	if (column->number == NOT_A_NUMBER)
 		format_key(writer->section->profile, entry, column->key, cell);
 	else if (column->number <= NUMBER_SELF)
-		sink_printf(cell, "%.2f%%", share_in(writer->section, entry, column->number));
+		write_percent(cell, share_in(writer->section, entry, column->number));
 	else
 		sink_decimal(cell,
 			     column->number == NUMBER_SAMPLES ? entry->self.samples

@@ -3,7 +3,7 @@
 
 /* Large enough that threads seldom meet, and small enough to stay in the processor's cache. */
 #define BATCH_MAX_ITEMS 512
-#define BATCH_MAX_CHUNKS 4
+#define BATCH_MAX_CHUNKS 2
 
 /* A map that follows a sample copies all maps of its process, and the batch keeps each copy. */
 #define BATCH_MAX_MAPS 100000

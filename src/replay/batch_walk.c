@@ -5,7 +5,6 @@
 
 #define DEFAULT_MAX_CHAIN 127
 #define JIT_MAX_ANCESTORS 8
-#define CACHE_LINE 64
 #define PREFETCHED_STACK 2048
 
 struct finder {
@@ -255,10 +254,8 @@ static bool is_sample(const struct batch_item *item)
 /* Each return address is found through the one before, so each would wait for memory in turn. */
 static void prefetch_sample(const struct sample_record *sample)
 {
-	for (size_t at = 0; at < sample->registers.count * sizeof(u64); at += CACHE_LINE)
-		__builtin_prefetch(sample->registers.bytes + at);
-	for (size_t at = 0; at < MIN(sample->stack_size, PREFETCHED_STACK); at += CACHE_LINE)
-		__builtin_prefetch(sample->stack + at);
+	prefetch(sample->registers.bytes, sample->registers.count * sizeof(u64));
+	prefetch(sample->stack, MIN(sample->stack_size, PREFETCHED_STACK));
 }
 
 struct error *batch_walk(struct batch *batch, const struct modules *modules,

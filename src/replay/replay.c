@@ -296,11 +296,24 @@ static void note_time(struct replay_totals *totals, const struct sample *sample)
 	totals->last_ns = MAX(totals->last_ns, sample->time_ns + length_ns);
 }
 
+/* The batch was made on another processor, as often as not. */
+static void prefetch_ahead(const struct batch *batch, size_t index)
+{
+	const struct batch_item *next = &batch->items.items[index + 1];
+
+	if (index + 2 >= batch->items.count || !batch->frames.items)
+		return;
+	prefetch(next + 1, sizeof(*next));
+	prefetch(batch->frames.items + next->first_frame,
+		 (next->kernel_frames + next->user_frames) * sizeof(struct frame));
+}
+
 struct error *replay_next(struct replay *replay, struct replay_step *ret)
 {
 	ret->kind = REPLAY_END;
 	while (ret->kind == REPLAY_END && !replay->has_ended) {
 		if (replay->batch && replay->next_item < replay->batch->items.count) {
+			prefetch_ahead(replay->batch, replay->next_item);
 			replay->item = &replay->batch->items.items[replay->next_item++];
 			TRY(stop_at_damage(replay, take_item(replay, ret)));
 		} else {
