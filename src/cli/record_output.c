@@ -4,6 +4,7 @@
 #include "base/system.h"
 #include <errno.h>
 #include <fcntl.h>
+#include <signal.h>
 #include <stdio.h>
 #include <unistd.h>
 
@@ -52,8 +53,7 @@ static void keep_owner(int fd, const char *path)
 	char name[PATH_MAX];
 
 	if (lstat(path, &file) != 0 || !S_ISREG(file.st_mode) || file.st_size ||
-	    !path_format(name, "%.*s.", (int)(path_base(path) - path), path) ||
-	    stat(name, &folder) != 0)
+	    !path_folder(name, path) || stat(name, &folder) != 0)
 		return;
 	if (!(folder.st_mode & S_IWOTH) || (caller && strtoul(caller, NULL, 10) == file.st_uid))
 		(void)!fchown(fd, file.st_uid, file.st_gid);
@@ -86,6 +86,23 @@ static void discard_hidden(struct record_output *output)
 	*output->hidden = '\0';
 }
 
+/*
+ * The flight recorder writes only when it matters, which is late to learn that it cannot. Signals
+ * are not yet taken over, and one that ended cprof here would leave the trial file behind.
+ */
+static struct error *try_creating(struct record_output *output)
+{
+	sigset_t all, before;
+	struct error *err;
+
+	sigfillset(&all);
+	pthread_sigmask(SIG_BLOCK, &all, &before);
+	err = create_hidden(output);
+	discard_hidden(output);
+	pthread_sigmask(SIG_SETMASK, &before, NULL);
+	return err;
+}
+
 struct error *record_output_open(struct record_output *output,
 				 const struct record_settings *settings, struct notes *notes)
 {
@@ -104,13 +121,7 @@ struct error *record_output_open(struct record_output *output,
 	TRY(archive_create(&settings->archive, path, notes, &output->archive));
 	if (output->is_stream)
 		return open_stream(output);
-	/* The flight recorder writes only when it matters, which is late to learn that it cannot.
-	 */
-	if (settings->recorder.keep_last_ns) {
-		TRY(create_hidden(output));
-		discard_hidden(output);
-	}
-	return NULL;
+	return settings->recorder.keep_last_ns ? try_creating(output) : NULL;
 }
 
 static struct error *move(const char *from, const char *to)
