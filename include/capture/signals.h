@@ -20,6 +20,7 @@ struct signals {
 	/* An idle process in cprof's group. What ends it was not aimed at cprof alone. */
 	pid_t bystander;
 	int bystander_fd;
+	bool group_stop_is_pending;
 };
 
 /*

@@ -142,18 +142,32 @@ static int dismiss_bystander(struct signals *signals, int number)
 	return status;
 }
 
+static bool is_stop_pending(void)
+{
+	sigset_t pending;
+
+	sigpending(&pending);
+	return sigismember(&pending, SIGINT) || sigismember(&pending, SIGTERM) ||
+	       sigismember(&pending, SIGHUP);
+}
+
 bool signals_stop_reached_group(struct signals *signals)
 {
 	struct pollfd end = { .fd = signals->bystander_fd, .events = POLLIN };
+	bool reached;
 	int status;
 
 	if (!signals->bystander)
 		return false;
 	poll(&end, 1, GROUP_GRACE_MS);
 	status = dismiss_bystander(signals, SIGCONT);
+	reached = signals->group_stop_is_pending ||
+		  (WIFSIGNALED(status) && signal_is_stop(WTERMSIG(status)));
 	/* Without a new one, the next stop counts as aimed at cprof. */
 	error_free(signals_watch_group(signals));
-	return WIFSIGNALED(status) && signal_is_stop(WTERMSIG(status));
+	/* A stop that came before the new one stood by is taken to be sent like the last. */
+	signals->group_stop_is_pending = reached && is_stop_pending();
+	return reached;
 }
 
 void signals_close(struct signals *signals)

@@ -81,6 +81,19 @@ finish() {
 	finish "INT TERM"
 }
 
+@test "nor is a second one that comes before cprof has seen the first" {
+	watch --default-signal
+	kill -STOP $!
+	wait_until grep -q '^State:.T' "/proc/$!/status"
+	kill -INT -- -$!
+	wait_until test -s stops
+	kill -TERM -- -$!
+	wait_until grep -q TERM stops
+	kill -CONT $!
+	wait_until grep -q faults counts
+	finish "INT TERM"
+}
+
 @test "a stop for the whole group is passed on to a command that has left it" {
 	start env --default-signal setsid cprof stat -o counts -e faults \
 		setsid "$BATS_FILE_TMPDIR/stop_counter" >stops
@@ -110,6 +123,8 @@ finish() {
 	wait_until test -e ready
 	printf '\003' >&8
 	wait_until test -s stops
+	# Two of a kind that are both pending count as one.
+	wait_until grep -q '^ShdPnd:.0*$' "/proc/$(pgrep -P "$parent")/status"
 	printf '\003' >&8
 	wait_until grep -q faults counts
 	finish "INT INT"
