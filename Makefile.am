@@ -91,9 +91,9 @@ binary_sources = \
 	src/binary/x86_length.c
 
 capture_sources = \
-	src/capture/batch.c \
 	src/capture/cgroup.c \
 	src/capture/cgroup_walk.c \
+	src/capture/collector.c \
 	src/capture/counters.c \
 	src/capture/counting.c \
 	src/capture/diagnosis.c \
@@ -111,6 +111,7 @@ capture_sources = \
 	src/capture/load_layout.c \
 	src/capture/machine.c \
 	src/capture/mapped_files.c \
+	src/capture/parcel.c \
 	src/capture/passers.c \
 	src/capture/pfm.c \
 	src/capture/pmu.c \
@@ -124,7 +125,6 @@ capture_sources = \
 	src/capture/sampling_attrs.c \
 	src/capture/scribe.c \
 	src/capture/sideband.c \
-	src/capture/sieve.c \
 	src/capture/signals.c \
 	src/capture/target.c \
 	src/capture/task_log.c \
@@ -381,6 +381,7 @@ unit_tests = \
 	tests/unit/binary_test \
 	tests/unit/browser_test \
 	tests/unit/cache_test \
+	tests/unit/collector_test \
 	tests/unit/comparison_test \
 	tests/unit/event_open_test \
 	tests/unit/event_set_test \
@@ -391,7 +392,6 @@ unit_tests = \
 	tests/unit/profile_test \
 	tests/unit/reader_test \
 	tests/unit/replay_test \
-	tests/unit/sieve_test \
 	tests/unit/stat_test \
 	tests/unit/task_log_test \
 	tests/unit/unwind_test \

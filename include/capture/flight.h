@@ -1,4 +1,4 @@
-/* The flight recorder: the recent batches, held compressed in bounded memory. */
+/* The flight recorder: the recent parcels, held compressed in bounded memory. */
 #pragma once
 
 #include "capture/volume.h"
@@ -11,8 +11,8 @@ MUST_CHECK struct error *flight_create(const struct volume_plan *plan, u64 durat
 void flight_destroy(struct flight *flight);
 DEFINE_DROP(flight)
 
-/* Copies the batch. */
-MUST_CHECK struct error *flight_add(struct flight *flight, const struct batch *batch);
+/* Copies the parcel. */
+MUST_CHECK struct error *flight_add(struct flight *flight, const struct parcel *parcel);
 
 /* Puts all that is held into a fresh volume, and goes on holding it. */
 MUST_CHECK struct error *flight_write(struct flight *flight, struct volume *volume);

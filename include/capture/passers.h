@@ -4,11 +4,11 @@
  */
 #pragma once
 
-#include "capture/batch.h"
+#include "capture/parcel.h"
 #include "perfdata/info.h"
 
 /*
- * Removes from the sideband each process that is born and ends within the batch, without a sample,
- * a child or a second thread. The batch must be of the only reader, and on CLOCK_MONOTONIC.
+ * Removes from the sideband each process that is born and ends within the parcel, without a sample,
+ * a child or a second thread. The parcel must be of the only reader, and on CLOCK_MONOTONIC.
  */
-MUST_CHECK struct error *passers_remove(const struct recording_info *info, struct batch *batch);
+MUST_CHECK struct error *passers_remove(const struct recording_info *info, struct parcel *parcel);

@@ -1,10 +1,10 @@
 /*
- * The threads that drain the rings into a queue of batches, and those that compress the batches.
+ * The threads that drain the rings into a queue of parcels, and those that compress the parcels.
  * A reader waits for nothing but its rings. A failure closes the queue with its error.
  */
 #pragma once
 
-#include "capture/batch.h"
+#include "capture/parcel.h"
 #include "capture/ring.h"
 #include "perfdata/info.h"
 
@@ -12,10 +12,10 @@ struct readers_options {
 	const struct recording_info *info;
 	struct ring *rings;
 	size_t ring_count;
-	struct batch_queue *queue;
+	struct parcel_queue *queue;
 	u32 count;	       /* of readers */
 	u32 compressor_level;  /* if not 0, there is a compressor for each reader */
-	u64 flush_ns;	       /* each reader submits a batch at least this often */
+	u64 flush_ns;	       /* each reader submits a parcel at least this often */
 	u32 realtime_priority; /* for SCHED_FIFO, or 0 */
 	bool drops_twins;
 };
@@ -28,7 +28,7 @@ MUST_CHECK struct error *readers_start(const struct readers_options *options, st
 /* Has each reader submit all that its rings hold now. Any thread may call this and the next. */
 void readers_poke(struct readers *readers);
 
-/* Has each reader submit its last batch. Stop the events and set `lost_in_all` first. */
+/* Has each reader submit its last parcel. Stop the events and set `lost_in_all` first. */
 void readers_stop(struct readers *readers);
 
 /* Closes the queue and joins the threads. */

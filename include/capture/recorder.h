@@ -9,7 +9,7 @@
  */
 #pragma once
 
-#include "capture/batch.h"
+#include "capture/parcel.h"
 #include "capture/sampling.h"
 #include "perfdata/info.h"
 
@@ -63,7 +63,7 @@ struct recorder_options {
 };
 
 struct recorder_totals {
-	struct tally tally;
+	struct sample_tally tally;
 	u64 bytes;
 	u32 files;
 	bool reached_max_bytes;

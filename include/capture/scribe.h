@@ -1,5 +1,5 @@
 /*
- * The writer thread. It takes batches from the queue in order, has the tracker complete them, ends
+ * The writer thread. It takes parcels from the queue in order, has the tracker complete them, ends
  * rounds, and puts them into volumes or the flight recorder. It alone waits for the disk.
  */
 #pragma once
@@ -11,7 +11,7 @@
 struct scribe_options {
 	const struct recorder_options *recorder;
 	struct volume_plan plan;
-	struct batch_queue *queue;
+	struct parcel_queue *queue;
 	struct readers *readers;
 	u32 reader_count;
 	struct keeper *keeper; /* or NULL */
@@ -33,7 +33,7 @@ void scribe_note_sampling(struct scribe *scribe, bool is_on);
 /* Ends the file once it holds all that has happened so far. */
 void scribe_rotate(struct scribe *scribe);
 
-/* Becomes readable when the thread has ended: after the readers' last batches, or by itself. */
+/* Becomes readable when the thread has ended: after the readers' last parcels, or by itself. */
 int scribe_fd(const struct scribe *scribe);
 
 /* Waits for that. */

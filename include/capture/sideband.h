@@ -2,7 +2,7 @@
  */
 #pragma once
 
-#include "capture/batch.h"
+#include "capture/parcel.h"
 #include "capture/ring.h"
 #include "perfdata/info.h"
 
@@ -25,8 +25,8 @@ struct sideband {
 
 void sideband_gather(struct sideband *sideband, u64 now_ns);
 
-/* Moves what was gathered into a batch that has no sideband yet. */
-MUST_CHECK struct error *sideband_hand_over(struct sideband *sideband, struct batch *batch);
+/* Moves what was gathered into a parcel that has no sideband yet. */
+MUST_CHECK struct error *sideband_hand_over(struct sideband *sideband, struct parcel *parcel);
 
 /*
  * Processes can come by the thousand a second, so after a gathering the rings are left alone for a

@@ -4,8 +4,8 @@
  */
 #pragma once
 
-#include "capture/batch.h"
 #include "capture/keeper.h"
+#include "capture/parcel.h"
 #include "capture/target.h"
 #include "perfdata/info.h"
 
@@ -21,8 +21,8 @@ DEFINE_DROP(tracker)
 MUST_CHECK struct error *tracker_describe(struct tracker *tracker, const struct target *target,
 					  struct sink *out);
 
-/* Rewrites the batch's sideband, in time order. */
-MUST_CHECK struct error *tracker_digest(struct tracker *tracker, struct batch *batch);
+/* Rewrites the parcel's sideband, in time order. */
+MUST_CHECK struct error *tracker_digest(struct tracker *tracker, struct parcel *parcel);
 
 /* Brings the copies of all JIT files up to date. */
 MUST_CHECK struct error *tracker_keep_jit_files(struct tracker *tracker);

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "capture/batch.h"
+#include "capture/parcel.h"
 #include "capture/recorder.h"
 
 /* What all volumes of a recording share. */
@@ -26,7 +26,7 @@ void volume_destroy(struct volume *volume);
 DEFINE_DROP(volume)
 
 MUST_CHECK struct error *volume_add_sideband(struct volume *volume, const struct sink *records);
-MUST_CHECK struct error *volume_add(struct volume *volume, const struct batch *batch);
+MUST_CHECK struct error *volume_add(struct volume *volume, const struct parcel *parcel);
 MUST_CHECK struct error *volume_checkpoint(struct volume *volume);
 u64 volume_size(const struct volume *volume);
 

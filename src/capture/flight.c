@@ -11,9 +11,9 @@ struct flight {
 	struct compressor *compressor;
 	struct sink frames;
 
-	struct batch *oldest, *newest;
+	struct parcel *oldest, *newest;
 	u64 bytes;
-	struct task_log *before; /* what the batches that were let go have left behind */
+	struct task_log *before; /* what the parcels that were let go have left behind */
 	u64 let_go_until_ns;
 };
 
@@ -39,10 +39,10 @@ void flight_destroy(struct flight *flight)
 	if (!flight)
 		return;
 	while (flight->oldest) {
-		struct batch *batch = flight->oldest;
+		struct parcel *parcel = flight->oldest;
 
-		flight->oldest = batch->next;
-		batch_destroy(batch);
+		flight->oldest = parcel->next;
+		parcel_destroy(parcel);
 	}
 	compressor_destroy(flight->compressor);
 	sink_free(&flight->frames);
@@ -63,7 +63,8 @@ static struct error *copy_exactly(struct sink *to, const struct sink *from)
 	return NULL;
 }
 
-static struct error *copy_samples(struct flight *flight, struct batch *to, const struct batch *from)
+static struct error *copy_samples(struct flight *flight, struct parcel *to,
+				  const struct parcel *from)
 {
 	if (!flight->compressor)
 		return copy_exactly(&to->samples, &from->samples);
@@ -77,12 +78,12 @@ static struct error *copy_samples(struct flight *flight, struct batch *to, const
 
 static struct error *let_go_of_oldest(struct flight *flight)
 {
-	SCOPED(batch_drop) struct batch *batch = flight->oldest;
+	SCOPED(parcel_drop) struct parcel *parcel = flight->oldest;
 
-	flight->oldest = batch->next;
-	flight->bytes -= batch->charged;
-	flight->let_go_until_ns = batch->submitted_ns;
-	return task_log_add(flight->before, batch);
+	flight->oldest = parcel->next;
+	flight->bytes -= parcel->charged;
+	flight->let_go_until_ns = parcel->submitted_ns;
+	return task_log_add(flight->before, parcel);
 }
 
 static struct error *make_room(struct flight *flight)
@@ -104,18 +105,18 @@ static struct error *make_room(struct flight *flight)
 	return NULL;
 }
 
-struct error *flight_add(struct flight *flight, const struct batch *batch)
+struct error *flight_add(struct flight *flight, const struct parcel *parcel)
 {
-	SCOPED(batch_drop) struct batch *copy = calloc(1, sizeof(*copy));
+	SCOPED(parcel_drop) struct parcel *copy = calloc(1, sizeof(*copy));
 
 	if (!copy)
 		return error_no_memory();
-	copy->tally = batch->tally;
-	copy->submitted_ns = batch->submitted_ns;
-	copy->ends_round = batch->ends_round;
-	TRY(copy_exactly(&copy->sideband, &batch->sideband));
-	TRY(copy_samples(flight, copy, batch));
-	vec_for_each(running, &batch->running)
+	copy->tally = parcel->tally;
+	copy->submitted_ns = parcel->submitted_ns;
+	copy->ends_round = parcel->ends_round;
+	TRY(copy_exactly(&copy->sideband, &parcel->sideband));
+	TRY(copy_samples(flight, copy, parcel));
+	vec_for_each(running, &parcel->running)
 		TRY(vec_push(&copy->running, *running));
 	copy->charged = sizeof(*copy) + copy->sideband.size + copy->samples.size +
 			copy->frames.size + copy->running.capacity * sizeof(*copy->running.items);
@@ -138,7 +139,7 @@ struct error *flight_write(struct flight *flight, struct volume *volume)
 		TRY(sink_flush(&start));
 		TRY(volume_add_sideband(volume, &start));
 	}
-	for (const struct batch *batch = flight->oldest; batch; batch = batch->next)
-		TRY(volume_add(volume, batch));
+	for (const struct parcel *parcel = flight->oldest; parcel; parcel = parcel->next)
+		TRY(volume_add(volume, parcel));
 	return NULL;
 }

@@ -21,12 +21,12 @@ static struct error *mark(struct table *processes, u32 pid, u64 fact)
 	return NULL;
 }
 
-static struct error *survey(const struct recording_info *info, const struct batch *batch,
+static struct error *survey(const struct recording_info *info, const struct parcel *parcel,
 			    struct table *processes)
 {
 	struct record record;
 
-	sink_for_each_record(header, &batch->sideband)
+	sink_for_each_record(header, &parcel->sideband)
 	{
 		if ((header->type != PERF_RECORD_FORK && header->type != PERF_RECORD_EXIT) ||
 		    !record_decode(info, (const u8 *)header, false, &record))
@@ -34,11 +34,11 @@ static struct error *survey(const struct recording_info *info, const struct batc
 		if (record.type == PERF_RECORD_FORK) {
 			TRY(mark(processes, record.pid, WAS_BORN));
 			TRY(mark(processes, record.task.parent_pid, MATTERS));
-		} else if (record.origin.time_ns + LAST_BREATH_NS < batch->complete_until_ns) {
+		} else if (record.origin.time_ns + LAST_BREATH_NS < parcel->complete_until_ns) {
 			TRY(mark(processes, record.pid, HAS_ENDED));
 		}
 	}
-	vec_for_each(pid, &batch->pids)
+	vec_for_each(pid, &parcel->pids)
 		TRY(mark(processes, *pid, MATTERS));
 	return NULL;
 }
@@ -55,13 +55,13 @@ static bool is_of_passer(const struct table *processes, const struct perf_event_
 	return slot && slot->number == (WAS_BORN | HAS_ENDED);
 }
 
-struct error *passers_remove(const struct recording_info *info, struct batch *batch)
+struct error *passers_remove(const struct recording_info *info, struct parcel *parcel)
 {
 	SCOPED(table_free) struct table processes = { 0 };
-	struct sink *sideband = &batch->sideband;
+	struct sink *sideband = &parcel->sideband;
 	size_t kept = 0, size;
 
-	TRY(survey(info, batch, &processes));
+	TRY(survey(info, parcel, &processes));
 	for (size_t at = 0; at < sideband->size; at += size) {
 		const struct perf_event_header *header = (const void *)(sideband->data + at);
 

@@ -2,8 +2,8 @@
 
 #include "base/file.h"
 #include "base/system.h"
+#include "capture/collector.h"
 #include "capture/sideband.h"
-#include "capture/sieve.h"
 #include "perfdata/writer_zstd.h"
 #include <errno.h>
 #include <poll.h>
@@ -25,17 +25,17 @@ struct reader {
 
 	VEC(struct ring *) rings;
 	VEC(struct pollfd) polled; /* the poke, `rings`, and for the first reader the sideband */
-	struct batch *batch;
+	struct parcel *parcel;
 	u64 submit_at_ns;
 	u64 drained_until_ns; /* when the last whole pass over the rings began */
 	u64 paused_until_ns;  /* when to look at the sideband; 0 for when its rings say so */
-	struct sieve sieve;
+	struct collector collector;
 };
 
 struct readers {
 	struct readers_options options;
 	atomic_bool is_stopping;
-	pthread_mutex_t lock; /* of `sideband`, and of the order in which batches enter the queue */
+	pthread_mutex_t lock; /* of `sideband`, and of the order in which parcels enter the queue */
 	struct sideband sideband;
 	struct reader each[];
 };
@@ -46,7 +46,7 @@ static struct error *note_running(struct reader *reader)
 		struct running_thread running = { (*ring)->cpu, (*ring)->running_tid };
 
 		if ((*ring)->kind == RING_SAMPLES)
-			TRY(vec_push(&reader->batch->running, running));
+			TRY(vec_push(&reader->parcel->running, running));
 	}
 	return NULL;
 }
@@ -54,38 +54,38 @@ static struct error *note_running(struct reader *reader)
 static struct error *submit(struct reader *reader, u64 complete_until_ns, bool is_last)
 {
 	struct readers *all = reader->all;
-	struct batch_queue *queue = all->options.queue;
-	struct batch *batch = reader->batch;
+	struct parcel_queue *queue = all->options.queue;
+	struct parcel *parcel = reader->parcel;
 	struct error *err;
 
-	TRY(sieve_seal(&reader->sieve, batch));
+	TRY(collector_seal(&reader->collector, parcel));
 	TRY(note_running(reader));
-	batch->reader = reader->index;
-	batch->complete_until_ns = complete_until_ns;
-	batch->is_last = is_last;
+	parcel->reader = reader->index;
+	parcel->complete_until_ns = complete_until_ns;
+	parcel->is_last = is_last;
 
 	pthread_mutex_lock(&all->lock);
 	sideband_gather(&all->sideband, complete_until_ns);
-	err = sideband_hand_over(&all->sideband, batch);
-	batch->submitted_ns = clock_ns(CLOCK_MONOTONIC);
-	reader->submit_at_ns = batch->submitted_ns + all->options.flush_ns;
+	err = sideband_hand_over(&all->sideband, parcel);
+	parcel->submitted_ns = clock_ns(CLOCK_MONOTONIC);
+	reader->submit_at_ns = parcel->submitted_ns + all->options.flush_ns;
 	if (!err)
-		batch_queue_push(queue, STEAL(reader->batch));
+		parcel_queue_push(queue, STEAL(reader->parcel));
 	pthread_mutex_unlock(&all->lock);
 	TRY(err);
 
-	reader->batch = batch_queue_fresh(queue);
-	return reader->batch ? NULL : error_no_memory();
+	reader->parcel = parcel_queue_fresh(queue);
+	return reader->parcel ? NULL : error_no_memory();
 }
 
 static struct error *drain(struct reader *reader, struct ring *ring)
 {
 	ring_refresh(ring);
 	for (;;) {
-		enum pressure_level pressure = batch_queue_pressure(reader->all->options.queue);
+		enum pressure_level pressure = parcel_queue_pressure(reader->all->options.queue);
 		bool is_full;
 
-		TRY(sieve_drain(&reader->sieve, ring, pressure, reader->batch, &is_full));
+		TRY(collector_drain(&reader->collector, ring, pressure, reader->parcel, &is_full));
 		if (!is_full)
 			return NULL;
 		TRY(submit(reader, reader->drained_until_ns, false));
@@ -102,7 +102,7 @@ static bool look_at_sideband(struct reader *reader, u64 now_ns)
 		return false;
 	pthread_mutex_lock(&reader->all->lock);
 	sideband_gather(sideband, now_ns);
-	is_urgent = sideband->has_news || sideband->records.size >= BATCH_SIZE;
+	is_urgent = sideband->has_news || sideband->records.size >= PARCEL_SIZE;
 	reader->paused_until_ns = sideband_next_look(sideband, now_ns);
 	pthread_mutex_unlock(&reader->all->lock);
 	return is_urgent;
@@ -142,20 +142,21 @@ static struct error *read_rings(struct reader *reader)
 	while (!reader->all->is_stopping) {
 		u64 now_ns = clock_ns(CLOCK_MONOTONIC);
 
-		if (batch_queue_pressure(options->queue) == PRESSURE_FULL) {
+		if (parcel_queue_pressure(options->queue) == PRESSURE_FULL) {
 			was_poked |= wait_until(reader, 1, now_ns + options->flush_ns);
 			continue;
 		}
 		TRY(drain_all(reader));
 		if (look_at_sideband(reader, now_ns) || was_poked ||
-		    now_ns >= reader->submit_at_ns || reader->batch->samples.size >= BATCH_SIZE / 2)
+		    now_ns >= reader->submit_at_ns ||
+		    reader->parcel->samples.size >= PARCEL_SIZE / 2)
 			TRY(submit(reader, now_ns, false));
 		reader->drained_until_ns = now_ns;
 		was_poked = wait_for_records(reader);
 	}
 	TRY(drain_all(reader));
 	vec_for_each(ring, &reader->rings)
-		sieve_settle(&reader->sieve, *ring, reader->batch);
+		collector_settle(&reader->collector, *ring, reader->parcel);
 	return submit(reader, clock_ns(CLOCK_MONOTONIC), true);
 }
 
@@ -184,20 +185,20 @@ static void *run_reader(void *argument)
 		ask_for_short_slices();
 	err = read_rings(reader);
 	if (err)
-		batch_queue_close(reader->all->options.queue, err);
+		parcel_queue_close(reader->all->options.queue, err);
 	return NULL;
 }
 
-static struct error *compress_batches(const struct readers_options *options)
+static struct error *compress_parcels(const struct readers_options *options)
 {
 	SCOPED(compressor_drop) struct compressor *compressor = NULL;
-	struct batch *batch;
+	struct parcel *parcel;
 
 	TRY(compressor_create(options->compressor_level, &compressor));
-	while ((batch = batch_queue_claim(options->queue))) {
-		TRY(compressor_run(compressor, batch->samples.data, batch->samples.size, true,
-				   &batch->frames));
-		batch_queue_mark_ready(options->queue, batch);
+	while ((parcel = parcel_queue_claim(options->queue))) {
+		TRY(compressor_run(compressor, parcel->samples.data, parcel->samples.size, true,
+				   &parcel->frames));
+		parcel_queue_mark_ready(options->queue, parcel);
 	}
 	return NULL;
 }
@@ -206,7 +207,7 @@ static void *run_compressor(void *argument)
 {
 	const struct readers_options *options = argument;
 
-	batch_queue_close(options->queue, compress_batches(options));
+	parcel_queue_close(options->queue, compress_parcels(options));
 	return NULL;
 }
 
@@ -220,8 +221,8 @@ static struct error *prepare(struct reader *reader)
 	reader->poke_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
 	if (reader->poke_fd < 0)
 		return error_os(errno, "cannot create an eventfd");
-	reader->batch = batch_queue_fresh(reader->all->options.queue);
-	if (!reader->batch)
+	reader->parcel = parcel_queue_fresh(reader->all->options.queue);
+	if (!reader->parcel)
 		return error_no_memory();
 	return poll_also(reader, reader->poke_fd);
 }
@@ -287,8 +288,8 @@ struct error *readers_start(const struct readers_options *options, struct reader
 		reader->all = all;
 		reader->index = i;
 		reader->poke_fd = -1;
-		reader->sieve.info = options->info;
-		reader->sieve.drops_twins = options->drops_twins;
+		reader->collector.info = options->info;
+		reader->collector.drops_twins = options->drops_twins;
 	}
 	for (u32 i = 0; i < options->count; i++)
 		TRY(prepare(&all->each[i]));
@@ -318,7 +319,7 @@ void readers_destroy(struct readers *readers)
 	if (!readers)
 		return;
 	readers_stop(readers);
-	batch_queue_close(readers->options.queue, NULL);
+	parcel_queue_close(readers->options.queue, NULL);
 	for (u32 i = 0; i < readers->options.count; i++) {
 		struct reader *reader = &readers->each[i];
 
@@ -329,8 +330,8 @@ void readers_destroy(struct readers *readers)
 		fd_drop(&reader->poke_fd);
 		vec_free(&reader->rings);
 		vec_free(&reader->polled);
-		batch_destroy(reader->batch);
-		sieve_free(&reader->sieve);
+		parcel_destroy(reader->parcel);
+		collector_free(&reader->collector);
 	}
 	sideband_free(&readers->sideband);
 	pthread_mutex_destroy(&readers->lock);

@@ -26,7 +26,7 @@ struct recorder {
 
 	struct ring_set rings;
 	struct event_set events;
-	struct batch_queue *queue;
+	struct parcel_queue *queue;
 	struct readers *readers;
 	struct keeper *keeper;
 	struct scribe *scribe;
@@ -175,8 +175,8 @@ static struct error *start_readers(struct recorder *recorder)
 		.drops_twins = recorder->events.may_have_twins,
 	};
 
-	TRY(batch_queue_create(options.count * QUEUE_BYTES_PER_READER, options.compressor_level,
-			       &recorder->queue));
+	TRY(parcel_queue_create(options.count * QUEUE_BYTES_PER_READER, options.compressor_level,
+				&recorder->queue));
 	options.queue = recorder->queue;
 	return readers_start(&options, &recorder->readers);
 }
@@ -245,7 +245,7 @@ void recorder_destroy(struct recorder *recorder)
 	scribe_destroy(recorder->scribe);
 	readers_destroy(recorder->readers);
 	keeper_destroy(recorder->keeper);
-	batch_queue_destroy(recorder->queue);
+	parcel_queue_destroy(recorder->queue);
 	event_set_close(&recorder->events);
 	ring_set_close(&recorder->rings);
 	sink_free(&recorder->machine_records);
@@ -286,7 +286,7 @@ struct error *recorder_resume(struct recorder *recorder)
 	recorder->is_sampling = true;
 	scribe_note_sampling(recorder->scribe, true);
 	TRY(event_set_switch_sampling(&recorder->events, true));
-	/* The writer notes which threads are idle when the next batch arrives. */
+	/* The writer notes which threads are idle when the next parcel arrives. */
 	readers_poke(recorder->readers);
 	return NULL;
 }

@@ -52,17 +52,17 @@ static u64 watermark(const struct scribe *scribe)
 }
 
 /* A round may end once every reader has emptied its rings since the one before ended. */
-static void count_round(struct scribe *scribe, struct batch *batch)
+static void count_round(struct scribe *scribe, struct parcel *parcel)
 {
 	bool was_small = scribe->round_bytes < LARGE_ROUND;
 
-	scribe->complete_until_ns.items[batch->reader] =
-		batch->is_last ? UINT64_MAX : batch->complete_until_ns;
-	scribe->readers_done += batch->is_last;
-	scribe->round_bytes += batch->sideband.size + batch->samples.size;
-	batch->ends_round = watermark(scribe) >= scribe->round_began_ns;
-	if (batch->ends_round) {
-		scribe->round_began_ns = batch->submitted_ns;
+	scribe->complete_until_ns.items[parcel->reader] =
+		parcel->is_last ? UINT64_MAX : parcel->complete_until_ns;
+	scribe->readers_done += parcel->is_last;
+	scribe->round_bytes += parcel->sideband.size + parcel->samples.size;
+	parcel->ends_round = watermark(scribe) >= scribe->round_began_ns;
+	if (parcel->ends_round) {
+		scribe->round_began_ns = parcel->submitted_ns;
 		scribe->round_bytes = 0;
 	} else if (was_small && scribe->round_bytes >= LARGE_ROUND) {
 		readers_poke(scribe->options.readers);
@@ -74,7 +74,7 @@ static bool is_wall(const struct scribe *scribe)
 	return scribe->options.plan.info->flags & RECORDING_WALL;
 }
 
-static struct error *note_beginning(struct scribe *scribe, struct batch *batch)
+static struct error *note_beginning(struct scribe *scribe, struct parcel *parcel)
 {
 	const struct recorder_options *options = scribe->options.recorder;
 	bool begins_with_exec = options->target->kind == TARGET_COMMAND && !options->starts_paused;
@@ -83,22 +83,23 @@ static struct error *note_beginning(struct scribe *scribe, struct batch *batch)
 	if (scribe->has_begun || !began_ns)
 		return NULL;
 	scribe->has_begun = true;
-	span_write_begin(scribe->options.plan.info, began_ns, &batch->sideband);
+	span_write_begin(scribe->options.plan.info, began_ns, &parcel->sideband);
 	if (is_wall(scribe) && !begins_with_exec)
-		TRY(task_log_write_idle(scribe->log, true, &batch->sideband));
-	return sink_flush(&batch->sideband);
+		TRY(task_log_write_idle(scribe->log, true, &parcel->sideband));
+	return sink_flush(&parcel->sideband);
 }
 
-static struct error *store(struct scribe *scribe, const struct batch *batch)
+static struct error *store(struct scribe *scribe, const struct parcel *parcel)
 {
 	if (scribe->log)
-		TRY(task_log_add(scribe->log, batch));
+		TRY(task_log_add(scribe->log, parcel));
 	if (scribe->flight)
-		return flight_add(scribe->flight, batch);
-	TRY(volume_add(scribe->volume, batch));
-	if (batch->submitted_ns < scribe->checkpoint_at_ns)
+		return flight_add(scribe->flight, parcel);
+	TRY(volume_add(scribe->volume, parcel));
+	if (parcel->submitted_ns < scribe->checkpoint_at_ns)
 		return NULL;
-	scribe->checkpoint_at_ns = batch->submitted_ns + scribe->options.recorder->flush_ns * 3 / 4;
+	scribe->checkpoint_at_ns =
+		parcel->submitted_ns + scribe->options.recorder->flush_ns * 3 / 4;
 	return volume_checkpoint(scribe->volume);
 }
 
@@ -138,7 +139,7 @@ static struct error *rotate(struct scribe *scribe, u64 at_ns)
 	return NULL;
 }
 
-static struct error *rotate_if_due(struct scribe *scribe, const struct batch *batch)
+static struct error *rotate_if_due(struct scribe *scribe, const struct parcel *parcel)
 {
 	u64 size_limit = scribe->options.recorder->rotate_bytes, asked_ns = scribe->rotate_at_ns;
 
@@ -146,36 +147,36 @@ static struct error *rotate_if_due(struct scribe *scribe, const struct batch *ba
 		return NULL;
 	if (asked_ns && watermark(scribe) >= asked_ns) {
 		atomic_compare_exchange_strong(&scribe->rotate_at_ns, &asked_ns, 0);
-		return rotate(scribe, batch->submitted_ns);
+		return rotate(scribe, parcel->submitted_ns);
 	}
 	if (!size_limit || !scribe->volume || volume_size(scribe->volume) < size_limit)
 		return NULL;
 	/* A file's opening records alone may exceed the limit. */
-	if (batch->tally.samples ||
+	if (parcel->tally.samples ||
 	    volume_size(scribe->volume) - scribe->opening_bytes > size_limit / 2)
-		return rotate(scribe, batch->submitted_ns);
+		return rotate(scribe, parcel->submitted_ns);
 	return NULL;
 }
 
-static struct error *keep_kallsyms_if_due(struct scribe *scribe, const struct batch *batch)
+static struct error *keep_kallsyms_if_due(struct scribe *scribe, const struct parcel *parcel)
 {
 	if (!scribe->options.keeps_kallsyms || !scribe->has_begun ||
-	    batch->submitted_ns < scribe->began_ns + KALLSYMS_DELAY_NS)
+	    parcel->submitted_ns < scribe->began_ns + KALLSYMS_DELAY_NS)
 		return NULL;
 	scribe->options.keeps_kallsyms = false;
 	return keeper_add_kallsyms(scribe->options.keeper);
 }
 
-static struct error *take(struct scribe *scribe, struct batch *batch)
+static struct error *take(struct scribe *scribe, struct parcel *parcel)
 {
-	count_round(scribe, batch);
+	count_round(scribe, parcel);
 	if (scribe->options.removes_passers)
-		TRY(passers_remove(scribe->options.plan.info, batch));
-	TRY(tracker_digest(scribe->tracker, batch));
-	TRY(note_beginning(scribe, batch));
-	TRY(store(scribe, batch));
-	TRY(keep_kallsyms_if_due(scribe, batch));
-	return rotate_if_due(scribe, batch);
+		TRY(passers_remove(scribe->options.plan.info, parcel));
+	TRY(tracker_digest(scribe->tracker, parcel));
+	TRY(note_beginning(scribe, parcel));
+	TRY(store(scribe, parcel));
+	TRY(keep_kallsyms_if_due(scribe, parcel));
+	return rotate_if_due(scribe, parcel);
 }
 
 static bool is_at_size_limit(const struct scribe *scribe)
@@ -186,21 +187,21 @@ static bool is_at_size_limit(const struct scribe *scribe)
 	       scribe->totals.bytes + volume_size(scribe->volume) >= limit;
 }
 
-static struct error *write_batches(struct scribe *scribe)
+static struct error *write_parcels(struct scribe *scribe)
 {
-	struct batch_queue *queue = scribe->options.queue;
+	struct parcel_queue *queue = scribe->options.queue;
 	u64 end_ns = 0;
 
 	while (scribe->readers_done < scribe->options.reader_count &&
 	       !scribe->totals.reached_max_bytes) {
-		struct batch *batch = batch_queue_pop(queue);
+		struct parcel *parcel = parcel_queue_pop(queue);
 		struct error *err;
 
-		if (!batch)
-			return batch_queue_take_error(queue);
-		end_ns = batch->submitted_ns;
-		err = take(scribe, batch);
-		batch_queue_recycle(queue, batch);
+		if (!parcel)
+			return parcel_queue_take_error(queue);
+		end_ns = parcel->submitted_ns;
+		err = take(scribe, parcel);
+		parcel_queue_recycle(queue, parcel);
 		TRY(err);
 		scribe->totals.reached_max_bytes = is_at_size_limit(scribe);
 	}
@@ -211,7 +212,7 @@ static void *run(void *argument)
 {
 	struct scribe *scribe = argument;
 
-	scribe->err = write_batches(scribe);
+	scribe->err = write_parcels(scribe);
 	volume_destroy(STEAL(scribe->volume));
 	if (scribe->options.keeper) {
 		keeper_skip_kallsyms(scribe->options.keeper);
@@ -236,14 +237,14 @@ static struct error *open_store(struct scribe *scribe)
 
 static struct error *describe_target(struct scribe *scribe)
 {
-	SCOPED(batch_drop) struct batch *batch = calloc(1, sizeof(*batch));
+	SCOPED(parcel_drop) struct parcel *parcel = calloc(1, sizeof(*parcel));
 
-	if (!batch)
+	if (!parcel)
 		return error_no_memory();
-	batch->submitted_ns = clock_ns(CLOCK_MONOTONIC);
-	batch->ends_round = true;
-	TRY(tracker_describe(scribe->tracker, scribe->options.recorder->target, &batch->sideband));
-	return store(scribe, batch);
+	parcel->submitted_ns = clock_ns(CLOCK_MONOTONIC);
+	parcel->ends_round = true;
+	TRY(tracker_describe(scribe->tracker, scribe->options.recorder->target, &parcel->sideband));
+	return store(scribe, parcel);
 }
 
 struct error *scribe_start(const struct scribe_options *options, struct scribe **ret)
@@ -271,7 +272,7 @@ void scribe_destroy(struct scribe *scribe)
 {
 	if (!scribe)
 		return;
-	batch_queue_close(scribe->options.queue, NULL);
+	parcel_queue_close(scribe->options.queue, NULL);
 	if (scribe->has_thread)
 		pthread_join(scribe->thread, NULL);
 	volume_destroy(scribe->volume);

@@ -82,16 +82,16 @@ void sideband_gather(struct sideband *sideband, u64 now_ns)
 	}
 }
 
-struct error *sideband_hand_over(struct sideband *sideband, struct batch *batch)
+struct error *sideband_hand_over(struct sideband *sideband, struct parcel *parcel)
 {
-	struct sink empty = batch->sideband;
+	struct sink empty = parcel->sideband;
 
-	batch->sideband = sideband->records;
-	batch->tally.sideband_lost += sideband->lost;
+	parcel->sideband = sideband->records;
+	parcel->tally.sideband_lost += sideband->lost;
 	sideband->records = empty;
 	sideband->lost = 0;
 	sideband->has_news = false;
-	return sink_flush(&batch->sideband);
+	return sink_flush(&parcel->sideband);
 }
 
 u64 sideband_next_look(struct sideband *sideband, u64 now_ns)

@@ -310,14 +310,14 @@ static struct error *add_sideband(struct task_log *log, const struct sink *sideb
 	return NULL;
 }
 
-struct error *task_log_add(struct task_log *log, const struct batch *batch)
+struct error *task_log_add(struct task_log *log, const struct parcel *parcel)
 {
 	u64 now_ns = clock_ns(CLOCK_MONOTONIC);
 
-	TRY(add_sideband(log, &batch->sideband));
-	vec_for_each(running, &batch->running)
+	TRY(add_sideband(log, &parcel->sideband));
+	vec_for_each(running, &parcel->running)
 		TRY(table_set_number(&log->running, running->cpu, running->tid));
-	if (batch->ends_round) {
+	if (parcel->ends_round) {
 		TRY(apply_until(log, log->settled_ns));
 		log->settled_ns = log->newest_ns;
 	}

@@ -395,22 +395,22 @@ static struct error *sweep(struct tracker *tracker)
 	return NULL;
 }
 
-struct error *tracker_digest(struct tracker *tracker, struct batch *batch)
+struct error *tracker_digest(struct tracker *tracker, struct parcel *parcel)
 {
-	struct sink *out = &tracker->rewritten, original = batch->sideband;
+	struct sink *out = &tracker->rewritten, original = parcel->sideband;
 
 	out->size = 0;
-	TRY(take_in_order(tracker, &batch->sideband, out));
-	if (batch->tally.sideband_lost)
+	TRY(take_in_order(tracker, &parcel->sideband, out));
+	if (parcel->tally.sideband_lost)
 		distrust_all(tracker);
-	vec_for_each(pid, &batch->pids)
-		TRY(see_to_sampled(tracker, *pid, batch->tally.first_sample_ns - 1, out));
+	vec_for_each(pid, &parcel->pids)
+		TRY(see_to_sampled(tracker, *pid, parcel->tally.first_sample_ns - 1, out));
 	TRY(sink_flush(out));
-	batch->sideband = *out;
+	parcel->sideband = *out;
 	*out = original;
-	if (batch->submitted_ns < tracker->sweep_at_ns)
+	if (parcel->submitted_ns < tracker->sweep_at_ns)
 		return NULL;
-	tracker->sweep_at_ns = batch->submitted_ns + SWEEP_NS;
+	tracker->sweep_at_ns = parcel->submitted_ns + SWEEP_NS;
 	return sweep(tracker);
 }
 

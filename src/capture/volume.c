@@ -16,7 +16,7 @@ struct volume {
 	struct table listed_builds;
 	struct writer *writer;
 	bool has_file;
-	struct tally tally;
+	struct sample_tally tally;
 	u64 begin_ns; /* on the events' clock */
 };
 
@@ -113,15 +113,15 @@ struct error *volume_add_sideband(struct volume *volume, const struct sink *reco
 	return writer_append(volume->writer, records->data, records->size);
 }
 
-struct error *volume_add(struct volume *volume, const struct batch *batch)
+struct error *volume_add(struct volume *volume, const struct parcel *parcel)
 {
-	TRY(volume_add_sideband(volume, &batch->sideband));
-	if (batch->frames.size)
-		TRY(writer_append_plain(volume->writer, batch->frames.data, batch->frames.size));
+	TRY(volume_add_sideband(volume, &parcel->sideband));
+	if (parcel->frames.size)
+		TRY(writer_append_plain(volume->writer, parcel->frames.data, parcel->frames.size));
 	else
-		TRY(writer_append(volume->writer, batch->samples.data, batch->samples.size));
-	tally_add(&volume->tally, &batch->tally);
-	return batch->ends_round ? writer_end_round(volume->writer) : NULL;
+		TRY(writer_append(volume->writer, parcel->samples.data, parcel->samples.size));
+	sample_tally_add(&volume->tally, &parcel->tally);
+	return parcel->ends_round ? writer_end_round(volume->writer) : NULL;
 }
 
 struct error *volume_checkpoint(struct volume *volume)
@@ -153,7 +153,7 @@ struct error *volume_close(struct volume *volume, u64 end_ns, enum file_ending e
 		volume->info.last_sample_ns = MAX(span.span.end_ns, volume->tally.last_sample_ns);
 	}
 	TRY(writer_finish(volume->writer));
-	tally_add(&totals->tally, &volume->tally);
+	sample_tally_add(&totals->tally, &volume->tally);
 	totals->bytes += writer_size(volume->writer);
 	totals->files++;
 	volume->has_file = false;

@@ -68,7 +68,7 @@ static struct error *prepare(struct record_session *session, struct invocation *
 	return archive_start(session->output.archive, session->recorder);
 }
 
-static void describe_losses(const struct tally *tally, struct sink *out)
+static void describe_losses(const struct sample_tally *tally, struct sink *out)
 {
 	if (tally->lost)
 		sink_printf(out, "%s lost (%.1f%%)", text_count(tally->lost).text,
@@ -82,7 +82,7 @@ static void describe_losses(const struct tally *tally, struct sink *out)
 			    text_count(tally->thinned).text);
 }
 
-static void warn_of_losses(const struct tally *tally, struct notes *notes)
+static void warn_of_losses(const struct sample_tally *tally, struct notes *notes)
 {
 	if (tally->dropped || tally->shortened)
 		notes_warn(notes,

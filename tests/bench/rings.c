@@ -3,7 +3,7 @@
  * are real ones, from the recording that is named, which must have been made with default options.
  */
 #include "base/system.h"
-#include "capture/sieve.h"
+#include "capture/collector.h"
 #include "perfdata/reader.h"
 #include "perfdata/writer_zstd.h"
 #include <stdio.h>
@@ -41,23 +41,23 @@ static struct error *fill(struct reader *reader, struct sink *ring)
 	return ring->size ? NULL : error_new("the recording has no stack copies");
 }
 
-static struct error *pass(struct sieve *sieve, struct ring *ring, struct compressor *compressor,
-			  struct batch *batch, struct costs *costs)
+static struct error *pass(struct collector *collector, struct ring *ring,
+			  struct compressor *compressor, struct parcel *parcel, struct costs *costs)
 {
 	for (bool is_full = true; is_full;) {
 		u64 began_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID), read_ns;
 
-		batch->samples.size = batch->frames.size = batch->pids.count = 0;
-		TRY(sieve_drain(sieve, ring, PRESSURE_NONE, batch, &is_full));
+		parcel->samples.size = parcel->frames.size = parcel->pids.count = 0;
+		TRY(collector_drain(collector, ring, PRESSURE_NONE, parcel, &is_full));
 		read_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
-		TRY(compressor_run(compressor, batch->samples.data, batch->samples.size, true,
-				   &batch->frames));
+		TRY(compressor_run(compressor, parcel->samples.data, parcel->samples.size, true,
+				   &parcel->frames));
 		costs->read_ns += read_ns - began_ns;
 		costs->compress_ns += clock_ns(CLOCK_THREAD_CPUTIME_ID) - read_ns;
-		costs->kept_bytes += batch->samples.size;
-		costs->compressed_bytes += batch->frames.size;
+		costs->kept_bytes += parcel->samples.size;
+		costs->compressed_bytes += parcel->frames.size;
 	}
-	costs->samples = batch->tally.samples;
+	costs->samples = parcel->tally.samples;
 	return NULL;
 }
 
@@ -67,33 +67,33 @@ static void print_rate(const char *who, const struct costs *costs, u64 time_ns)
 	       (double)costs->kept_bytes / time_ns);
 }
 
-static struct error *measure(const char *path, struct sieve *sieve, struct costs *costs)
+static struct error *measure(const char *path, struct collector *collector, struct costs *costs)
 {
 	SCOPED(reader_drop) struct reader *reader = NULL;
 	SCOPED(compressor_drop) struct compressor *compressor = NULL;
-	SCOPED(batch_drop) struct batch *batch = calloc(1, sizeof(*batch));
+	SCOPED(parcel_drop) struct parcel *parcel = calloc(1, sizeof(*parcel));
 	SCOPED(sink_free) struct sink bytes = { 0 };
 	struct perf_event_mmap_page control = { 0 };
 
-	if (!batch)
+	if (!parcel)
 		return error_no_memory();
 	TRY(reader_open(&(struct reader_options){ .path = path }, &reader));
 	TRY(fill(reader, &bytes));
 	TRY(compressor_create(1, &compressor));
-	sieve->info = reader_info(reader);
+	collector->info = reader_info(reader);
 	for (int i = 0; i < PASSES; i++) {
 		struct ring ring = { &control, (u8 *)bytes.data, RING_SIZE, .head = bytes.size };
 
-		TRY(pass(sieve, &ring, compressor, batch, costs));
+		TRY(pass(collector, &ring, compressor, parcel, costs));
 	}
 	return NULL;
 }
 
 int main(int argc, char **argv)
 {
-	SCOPED(sieve_free) struct sieve sieve = { 0 };
+	SCOPED(collector_free) struct collector collector = { 0 };
 	struct costs costs = { 0 };
-	struct error *err = argc == 2 ? measure(argv[1], &sieve, &costs)
+	struct error *err = argc == 2 ? measure(argv[1], &collector, &costs)
 				      : error_usage("usage: rings RECORDING");
 
 	if (err) {

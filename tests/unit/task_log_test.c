@@ -8,7 +8,7 @@
 struct story {
 	struct recording_info info;
 	struct task_log *log;
-	struct batch batch;
+	struct parcel parcel;
 	struct sink text;
 };
 
@@ -21,7 +21,7 @@ static void story_begin(struct story *story)
 static void story_end(struct story *story)
 {
 	task_log_destroy(story->log);
-	sink_free(&story->batch.sideband);
+	sink_free(&story->parcel.sideband);
 	sink_free(&story->text);
 	info_free(&story->info);
 }
@@ -31,8 +31,8 @@ static void tell(struct story *story, u64 time_ns, u32 pid, u32 tid, struct reco
 	record.origin.time_ns = time_ns;
 	record.pid = pid;
 	record.tid = tid;
-	assert_true(
-		record_encode(&story->info.events.items[0]->attr, &record, &story->batch.sideband));
+	assert_true(record_encode(&story->info.events.items[0]->attr, &record,
+				  &story->parcel.sideband));
 }
 
 static struct record exec(const char *name)
@@ -55,10 +55,10 @@ static struct record task(u32 type, u32 parent)
 
 static void end_rounds(struct story *story, int count)
 {
-	story->batch.ends_round = true;
+	story->parcel.ends_round = true;
 	while (count--) {
-		assert_ok(task_log_add(story->log, &story->batch));
-		story->batch.sideband.size = 0;
+		assert_ok(task_log_add(story->log, &story->parcel));
+		story->parcel.sideband.size = 0;
 	}
 }
 
@@ -98,7 +98,7 @@ TEST(children_inherit_until_they_exec_in_whatever_order_the_rings_are_read)
 
 	story_begin(&story);
 	tell(&story, 1, 10, 10, exec("sh"));
-	private_encode(&fingerprint, &story.batch.sideband);
+	private_encode(&fingerprint, &story.parcel.sideband);
 	tell(&story, 2, 10, 10, map(0x1000, 0x1000, "/sh"));
 	tell(&story, 6, 12, 12, map(0x1000, 0x1000, "/ls"));
 	end_rounds(&story, 1);

@@ -1,22 +1,22 @@
 /*
- * Moves records from the rings of samples into a batch. It trims each stack copy to the bytes that
+ * Moves records from the rings of samples into a parcel. It trims each stack copy to the bytes that
  * the kernel filled, gives up data under pressure, and counts all that goes missing.
  */
 #pragma once
 
-#include "capture/batch.h"
+#include "capture/parcel.h"
 #include "capture/ring.h"
 #include "capture/thinning.h"
 #include "perfdata/info.h"
 
-/* A batch is passed on at about this size, while its bytes are still in the CPU's cache. */
-#define BATCH_SIZE (512 * KIB)
+/* A parcel is passed on at about this size, while its bytes are still in the CPU's cache. */
+#define PARCEL_SIZE (512 * KIB)
 
 /* What is left of a stack copy under pressure. */
 #define SHORT_STACK_SIZE (4 * KIB)
 
 /* Zero all but the first two members to begin. */
-struct sieve {
+struct collector {
 	const struct recording_info *info;
 	bool drops_twins; /* a thread may have an event both of its own and by inheritance */
 
@@ -27,15 +27,15 @@ struct sieve {
 	_Alignas(u64) u8 scratch[RING_SCRATCH_SIZE];
 };
 
-/* Stops early, with `*is_full` set, when the batch should be passed on. Refresh the ring first. */
-MUST_CHECK struct error *sieve_drain(struct sieve *sieve, struct ring *ring,
-				     enum pressure_level pressure, struct batch *batch,
-				     bool *is_full);
+/* Stops early, with `*is_full` set, when the parcel should be passed on. Refresh the ring first. */
+MUST_CHECK struct error *collector_drain(struct collector *collector, struct ring *ring,
+					 enum pressure_level pressure, struct parcel *parcel,
+					 bool *is_full);
 
 /* At the end: counts the losses that the kernel had no later record to report with. */
-void sieve_settle(struct sieve *sieve, struct ring *ring, struct batch *batch);
+void collector_settle(struct collector *collector, struct ring *ring, struct parcel *parcel);
 
 /* Adds what was held back, and the records that tell of losses. */
-MUST_CHECK struct error *sieve_seal(struct sieve *sieve, struct batch *batch);
+MUST_CHECK struct error *collector_seal(struct collector *collector, struct parcel *parcel);
 
-void sieve_free(struct sieve *sieve);
+void collector_free(struct collector *collector);

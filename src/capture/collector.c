@@ -1,4 +1,4 @@
-#include "capture/sieve.h"
+#include "capture/collector.h"
 
 #include "base/hash.h"
 #include "perfdata/private.h"
@@ -12,7 +12,7 @@
 #define TWIN_MISS_BITS 4
 
 /* Each thread, event and CPU keeps to the first descriptor that it is seen with. */
-static struct error *check_twin(struct sieve *sieve, const struct ring *ring,
+static struct error *check_twin(struct collector *collector, const struct ring *ring,
 				const struct record *record, bool *is_twin)
 {
 	/* Switches are the same whichever event reports them. */
@@ -21,9 +21,9 @@ static struct error *check_twin(struct sieve *sieve, const struct ring *ring,
 	u64 chosen = record->origin.id << TWIN_MISS_BITS;
 	struct table_slot *slot;
 
-	if (sieve->twins.count > TWINS_LIMIT)
-		table_free(&sieve->twins);
-	TRY(table_slot(&sieve->twins, key, &slot));
+	if (collector->twins.count > TWINS_LIMIT)
+		table_free(&collector->twins);
+	TRY(table_slot(&collector->twins, key, &slot));
 	*is_twin = slot->number && slot->number >> TWIN_MISS_BITS != record->origin.id &&
 		   slot->number % (1 << TWIN_MISS_BITS) < TWIN_MISSES_LIMIT;
 	slot->number = *is_twin ? slot->number + 1 : chosen;
@@ -56,17 +56,17 @@ static void copy_sample(const struct perf_event_header *header, const struct sam
 	((struct perf_event_header *)(out->data + begin))->size = out->size - begin;
 }
 
-static void count_dropped(struct sieve *sieve, struct batch *batch)
+static void count_dropped(struct collector *collector, struct parcel *parcel)
 {
-	batch->tally.dropped++;
-	batch->tally.lost++;
-	sieve->lost_unwritten++;
+	parcel->tally.dropped++;
+	parcel->tally.lost++;
+	collector->lost_unwritten++;
 }
 
-static struct error *note_sampled(struct batch *batch, const struct record *record)
+static struct error *note_sampled(struct parcel *parcel, const struct record *record)
 {
-	struct tally *tally = &batch->tally;
-	u32_vec *pids = &batch->pids;
+	struct sample_tally *tally = &parcel->tally;
+	u32_vec *pids = &parcel->pids;
 	u64 time_ns = record->origin.time_ns;
 
 	if (!tally->first_sample_ns || time_ns < tally->first_sample_ns)
@@ -77,24 +77,24 @@ static struct error *note_sampled(struct batch *batch, const struct record *reco
 	return vec_push(pids, record->origin.pid);
 }
 
-static struct error *take_wait(struct sieve *sieve, const struct perf_event_header *header,
-			       const struct record *record, u64 filled, struct batch *batch)
+static struct error *take_wait(struct collector *collector, const struct perf_event_header *header,
+			       const struct record *record, u64 filled, struct parcel *parcel)
 {
 	struct sink *out;
 
-	TRY(thinning_offer(&sieve->thinning, record->origin.tid, record->origin.time_ns,
-			   &batch->samples, &out));
+	TRY(thinning_offer(&collector->thinning, record->origin.tid, record->origin.time_ns,
+			   &parcel->samples, &out));
 	if (out)
 		copy_sample(header, &record->sample, filled, out);
-	if (out && out != &batch->samples)
-		sieve->thinning.held_bytes += out->size;
+	if (out && out != &parcel->samples)
+		collector->thinning.held_bytes += out->size;
 	return NULL;
 }
 
-static struct error *take_sample(struct sieve *sieve, const struct ring *ring,
+static struct error *take_sample(struct collector *collector, const struct ring *ring,
 				 const struct perf_event_header *header,
 				 const struct record *record, enum pressure_level pressure,
-				 struct batch *batch)
+				 struct parcel *parcel)
 {
 	u64 filled = record->sample.stack_size;
 	bool is_wait = ring->kind == RING_WAITS;
@@ -104,20 +104,20 @@ static struct error *take_sample(struct sieve *sieve, const struct ring *ring,
 		return NULL;
 	if (pressure >= PRESSURE_DROP) {
 		if (is_wait)
-			batch->tally.thinned++;
+			parcel->tally.thinned++;
 		else
-			count_dropped(sieve, batch);
+			count_dropped(collector, parcel);
 		return NULL;
 	}
 	if (pressure == PRESSURE_SHORTEN && filled > SHORT_STACK_SIZE) {
 		filled = SHORT_STACK_SIZE;
-		batch->tally.shortened++;
+		parcel->tally.shortened++;
 	}
-	TRY(note_sampled(batch, record));
+	TRY(note_sampled(parcel, record));
 	if (is_wait)
-		return take_wait(sieve, header, record, filled, batch);
-	copy_sample(header, &record->sample, filled, &batch->samples);
-	batch->tally.samples++;
+		return take_wait(collector, header, record, filled, parcel);
+	copy_sample(header, &record->sample, filled, &parcel->samples);
+	parcel->tally.samples++;
 	return NULL;
 }
 
@@ -127,113 +127,113 @@ static bool is_switch(const struct record *record)
 }
 
 static void take_other(struct ring *ring, const struct perf_event_header *header,
-		       const struct record *record, struct batch *batch)
+		       const struct record *record, struct parcel *parcel)
 {
 	if (record->type == PERF_RECORD_LOST) {
 		ring->lost_reported += record->lost.count;
 		if (ring->kind == RING_WAITS) {
-			batch->tally.thinned += record->lost.count;
+			parcel->tally.thinned += record->lost.count;
 			return;
 		}
-		batch->tally.lost += record->lost.count;
+		parcel->tally.lost += record->lost.count;
 	}
-	batch->tally.throttles += record->type == PERF_RECORD_THROTTLE;
-	sink_write(&batch->samples, header, header->size);
+	parcel->tally.throttles += record->type == PERF_RECORD_THROTTLE;
+	sink_write(&parcel->samples, header, header->size);
 }
 
-static struct error *take(struct sieve *sieve, struct ring *ring,
+static struct error *take(struct collector *collector, struct ring *ring,
 			  const struct perf_event_header *header, enum pressure_level pressure,
-			  struct batch *batch)
+			  struct parcel *parcel)
 {
 	struct record record;
 	bool is_sample = header->type == PERF_RECORD_SAMPLE, is_twin = false;
 
-	if (!record_decode(sieve->info, (const u8 *)header, false, &record)) {
+	if (!record_decode(collector->info, (const u8 *)header, false, &record)) {
 		if (is_sample)
-			count_dropped(sieve, batch);
+			count_dropped(collector, parcel);
 		return NULL;
 	}
-	sieve->newest_ns = MAX(sieve->newest_ns, record.origin.time_ns);
+	collector->newest_ns = MAX(collector->newest_ns, record.origin.time_ns);
 	if (is_sample || is_switch(&record)) {
 		bool leaves = !is_sample && (record.misc & PERF_RECORD_MISC_SWITCH_OUT);
 
 		ring->running_tid = leaves ? 0 : record.origin.tid;
-		if (sieve->drops_twins)
-			TRY(check_twin(sieve, ring, &record, &is_twin));
+		if (collector->drops_twins)
+			TRY(check_twin(collector, ring, &record, &is_twin));
 	}
 	if (is_twin)
 		return NULL;
 	if (is_sample)
-		return take_sample(sieve, ring, header, &record, pressure, batch);
-	take_other(ring, header, &record, batch);
+		return take_sample(collector, ring, header, &record, pressure, parcel);
+	take_other(ring, header, &record, parcel);
 	return NULL;
 }
 
-struct error *sieve_drain(struct sieve *sieve, struct ring *ring, enum pressure_level pressure,
-			  struct batch *batch, bool *is_full)
+struct error *collector_drain(struct collector *collector, struct ring *ring,
+			      enum pressure_level pressure, struct parcel *parcel, bool *is_full)
 {
 	const struct perf_event_header *header;
 
 	*is_full = false;
-	while (!*is_full && (header = ring_next(ring, sieve->scratch))) {
-		TRY(take(sieve, ring, header, pressure, batch));
-		*is_full = batch->samples.size >= BATCH_SIZE ||
-			   sieve->thinning.held_bytes >= HELD_STACKS_LIMIT;
+	while (!*is_full && (header = ring_next(ring, collector->scratch))) {
+		TRY(take(collector, ring, header, pressure, parcel));
+		*is_full = parcel->samples.size >= PARCEL_SIZE ||
+			   collector->thinning.held_bytes >= HELD_STACKS_LIMIT;
 	}
 	return NULL;
 }
 
-void sieve_settle(struct sieve *sieve, struct ring *ring, struct batch *batch)
+void collector_settle(struct collector *collector, struct ring *ring, struct parcel *parcel)
 {
 	u64 count = ring->lost_in_all - MIN(ring->lost_reported, ring->lost_in_all);
 
 	ring->lost_reported += count;
 	if (ring->kind == RING_WAITS) {
-		batch->tally.thinned += count;
+		parcel->tally.thinned += count;
 	} else {
-		batch->tally.lost += count;
-		sieve->lost_unwritten += count;
+		parcel->tally.lost += count;
+		collector->lost_unwritten += count;
 	}
 }
 
-static void write_lost(struct sieve *sieve, struct sink *out)
+static void write_lost(struct collector *collector, struct sink *out)
 {
-	const struct event_info *event = sieve->info->events.items[0];
+	const struct event_info *event = collector->info->events.items[0];
 	u64 id = event->ids.count ? event->ids.items[0] : 0;
 	struct record lost = {
 		.type = PERF_RECORD_LOST,
-		.origin = { .time_ns = sieve->newest_ns, .id = id },
-		.lost = { id, sieve->lost_unwritten },
+		.origin = { .time_ns = collector->newest_ns, .id = id },
+		.lost = { id, collector->lost_unwritten },
 	};
 
 	record_encode(&event->attr, &lost, out);
-	sieve->lost_unwritten = 0;
+	collector->lost_unwritten = 0;
 }
 
-struct error *sieve_seal(struct sieve *sieve, struct batch *batch)
+struct error *collector_seal(struct collector *collector, struct parcel *parcel)
 {
-	struct thinning *thinning = &sieve->thinning;
-	struct tally *tally = &batch->tally;
+	struct thinning *thinning = &collector->thinning;
+	struct sample_tally *tally = &parcel->tally;
 
-	TRY(thinning_flush(thinning, &batch->samples));
+	TRY(thinning_flush(thinning, &parcel->samples));
 	tally->samples += thinning->kept;
 	tally->thinned += thinning->thinned;
 	thinning->kept = thinning->thinned = 0;
-	if (sieve->lost_unwritten)
-		write_lost(sieve, &batch->samples);
+	if (collector->lost_unwritten)
+		write_lost(collector, &parcel->samples);
 	if (tally->dropped || tally->shortened || tally->thinned) {
 		struct private_record record = {
 			.kind = PRIVATE_PRESSURE,
 			.pressure = { tally->dropped, tally->shortened, tally->thinned },
 		};
 
-		private_encode(&record, &batch->samples);
+		private_encode(&record, &parcel->samples);
 	}
-	return sink_flush(&batch->samples);
+	return sink_flush(&parcel->samples);
 }
 
-void sieve_free(struct sieve *sieve)
+void collector_free(struct collector *collector)
 {
-	table_free(&sieve->twins);
-	thinning_free(&sieve->thinning);
+	table_free(&collector->twins);
+	thinning_free(&collector->thinning);
 }

@@ -1,34 +1,34 @@
 /* What a reader makes of its rings, on mock ones. */
 #include "support/unit.h"
 
-#include "capture/sieve.h"
+#include "capture/collector.h"
 #include "support/mock_ring.h"
 
 struct bench {
 	struct recording_info info;
 	struct ring ring;
 	struct mock_ring mock;
-	struct sieve sieve;
-	struct batch *batch;
+	struct collector collector;
+	struct parcel *parcel;
 };
 
 static struct bench *bench_create(u32 stack_size, u64 ring_size, u64 position)
 {
 	struct bench *bench = calloc(1, sizeof(*bench));
 
-	if (!bench || !(bench->batch = calloc(1, sizeof(*bench->batch))))
+	if (!bench || !(bench->parcel = calloc(1, sizeof(*bench->parcel))))
 		abort();
 	mock_info(&bench->info, stack_size);
 	mock_ring_open(&bench->mock, &bench->ring, &bench->info, ring_size, position);
-	bench->sieve.info = &bench->info;
+	bench->collector.info = &bench->info;
 	return bench;
 }
 
 static void bench_destroy(struct bench *bench)
 {
 	mock_ring_close(&bench->mock);
-	sieve_free(&bench->sieve);
-	batch_destroy(bench->batch);
+	collector_free(&bench->collector);
+	parcel_destroy(bench->parcel);
 	info_free(&bench->info);
 	free(bench);
 }
@@ -38,8 +38,8 @@ static void drain(struct bench *bench, enum pressure_level pressure)
 {
 	ring_refresh(&bench->ring);
 	for (bool is_full = true; is_full;)
-		assert_ok(
-			sieve_drain(&bench->sieve, &bench->ring, pressure, bench->batch, &is_full));
+		assert_ok(collector_drain(&bench->collector, &bench->ring, pressure, bench->parcel,
+					  &is_full));
 }
 
 struct contents {
@@ -75,9 +75,9 @@ static struct contents finish(struct bench *bench)
 	struct record record;
 
 	drain(bench, PRESSURE_NONE);
-	sieve_settle(&bench->sieve, &bench->ring, bench->batch);
-	assert_ok(sieve_seal(&bench->sieve, bench->batch));
-	sink_for_each_record(header, &bench->batch->samples)
+	collector_settle(&bench->collector, &bench->ring, bench->parcel);
+	assert_ok(collector_seal(&bench->collector, bench->parcel));
+	sink_for_each_record(header, &bench->parcel->samples)
 	{
 		if (header->type == RECORD_EVENT_TYPE)
 			continue;
@@ -89,8 +89,8 @@ static struct contents finish(struct bench *bench)
 		assert_ok(vec_push(&contents.times, record.origin.time_ns));
 		assert_ok(vec_push(&contents.stack_sizes, record.sample.stack_size));
 	}
-	assert_int_equal(contents.times.count, bench->batch->tally.samples);
-	assert_int_equal(contents.lost, bench->batch->tally.lost);
+	assert_int_equal(contents.times.count, bench->parcel->tally.samples);
+	assert_int_equal(contents.lost, bench->parcel->tally.lost);
 	return contents;
 }
 
@@ -141,9 +141,9 @@ TEST(pressure_shortens_stacks_and_then_drops_only_samples)
 	assert_int_equal(found.times.count, 2);
 	assert_memory_equal(found.stack_sizes.items, ((u32[]){ SHORT_STACK_SIZE, 100 }), 8);
 	assert_int_equal(found.lost, 1);
-	assert_int_equal(bench->batch->tally.shortened, 1);
-	assert_int_equal(bench->batch->tally.dropped, 1);
-	assert_int_equal(bench->batch->tally.throttles, 1);
+	assert_int_equal(bench->parcel->tally.shortened, 1);
+	assert_int_equal(bench->parcel->tally.dropped, 1);
+	assert_int_equal(bench->parcel->tally.throttles, 1);
 }
 
 TEST(a_bad_header_empties_the_ring_and_reading_goes_on)
@@ -157,7 +157,7 @@ TEST(a_bad_header_empties_the_ring_and_reading_goes_on)
 	mock_ring_sample(&bench->mock, 1, 2, MOCK_ID, 64);
 	found = finish(bench);
 	assert_int_equal(found.times.count, 1);
-	assert_int_equal(bench->batch->tally.first_sample_ns, 2);
+	assert_int_equal(bench->parcel->tally.first_sample_ns, 2);
 }
 
 TEST(a_thread_that_is_watched_twice_counts_once)
@@ -165,14 +165,14 @@ TEST(a_thread_that_is_watched_twice_counts_once)
 	SCOPED(bench_drop) struct bench *bench = bench_create(8, 64 * KIB, 0);
 	SCOPED(contents_free) struct contents found = { 0 };
 
-	bench->sieve.drops_twins = true;
+	bench->collector.drops_twins = true;
 	for (u64 time_ns = 1; time_ns <= 100; time_ns++) {
 		mock_ring_sample(&bench->mock, 1, time_ns, MOCK_ID, 8);
 		mock_ring_sample(&bench->mock, 1, time_ns, MOCK_TWIN_ID, 8);
 		mock_ring_sample(&bench->mock, 2, time_ns, MOCK_TWIN_ID, 8);
 	}
 	drain(bench, PRESSURE_NONE);
-	assert_int_equal(bench->batch->tally.samples, 200);
+	assert_int_equal(bench->parcel->tally.samples, 200);
 	/* A new thread gets the id of the first, and has only the other event. */
 	for (u64 time_ns = 101; time_ns <= 200; time_ns++)
 		mock_ring_sample(&bench->mock, 1, time_ns, MOCK_TWIN_ID, 8);
@@ -199,7 +199,7 @@ static void check_thinning(u64 gap_ns, u64 fewest_kept, u64 most_kept)
 		long_waits += *time_ns % 2;
 	assert_int_equal(long_waits, 400);
 	assert_in_range(found.times.count - long_waits, fewest_kept, most_kept);
-	assert_int_equal(found.times.count + bench->batch->tally.thinned, switches);
+	assert_int_equal(found.times.count + bench->parcel->tally.thinned, switches);
 	assert_int_equal(found.lost, 0);
 }
 

@@ -8,7 +8,7 @@
 #include "base/vec.h"
 #include <linux/perf_event.h>
 
-struct tally {
+struct sample_tally {
 	u64 samples;	   /* that were kept */
 	u64 lost;	   /* samples, by the kernel and by us */
 	u64 dropped;	   /* those of `lost` that were by us */
@@ -19,21 +19,21 @@ struct tally {
 	u64 first_sample_ns, last_sample_ns;
 };
 
-void tally_add(struct tally *sum, const struct tally *part);
+void sample_tally_add(struct sample_tally *sum, const struct sample_tally *part);
 
 struct running_thread {
 	u32 cpu, tid; /* tid 0 if no watched thread runs there */
 };
 
-struct batch {
-	/* Every map or name that is older than one of the samples is here or in an earlier batch.
+struct parcel {
+	/* Every map or name that is older than one of the samples is here or in an earlier parcel.
 	 */
 	struct sink sideband;
 	struct sink samples; /* with the other records of their rings */
 	struct sink frames;  /* `samples` once more, if a compressor has had them */
 	u32_vec pids;	     /* that have samples; one may appear several times */
 	VEC(struct running_thread) running;
-	struct tally tally;
+	struct sample_tally tally;
 
 	/* On CLOCK_MONOTONIC: */
 	u64 submitted_ns;
@@ -42,13 +42,13 @@ struct batch {
 	bool is_last;	 /* of its reader */
 	bool ends_round; /* set by the writer */
 
-	struct batch *next;
+	struct parcel *next;
 	size_t charged;
 	bool is_ready;
 };
 
-void batch_destroy(struct batch *batch);
-DEFINE_DROP(batch)
+void parcel_destroy(struct parcel *parcel);
+DEFINE_DROP(parcel)
 
 /* Steps through whole, aligned records that cprof itself put into a sink. */
 #define sink_for_each_record(header, sink)                            \
@@ -63,28 +63,28 @@ enum pressure_level {
 	PRESSURE_FULL,	  /* take nothing more from the kernel, which counts what it then loses */
 };
 
-struct batch_queue;
+struct parcel_queue;
 
-/* Samples are dropped beyond `budget` bytes. With `compresses`, batches first go to compressors. */
-MUST_CHECK struct error *batch_queue_create(size_t budget, bool compresses,
-					    struct batch_queue **ret);
-void batch_queue_destroy(struct batch_queue *queue);
-DEFINE_DROP(batch_queue)
+/* Samples are dropped beyond `budget` bytes. With `compresses`, parcels first go to compressors. */
+MUST_CHECK struct error *parcel_queue_create(size_t budget, bool compresses,
+					     struct parcel_queue **ret);
+void parcel_queue_destroy(struct parcel_queue *queue);
+DEFINE_DROP(parcel_queue)
 
-enum pressure_level batch_queue_pressure(struct batch_queue *queue);
+enum pressure_level parcel_queue_pressure(struct parcel_queue *queue);
 
-/* An empty batch, or NULL without memory. */
-struct batch *batch_queue_fresh(struct batch_queue *queue);
-void batch_queue_push(struct batch_queue *queue, struct batch *batch);
+/* An empty parcel, or NULL without memory. */
+struct parcel *parcel_queue_fresh(struct parcel_queue *queue);
+void parcel_queue_push(struct parcel_queue *queue, struct parcel *parcel);
 
 /* For compressors, which may finish in any order. NULL once the queue is closed. */
-struct batch *batch_queue_claim(struct batch_queue *queue);
-void batch_queue_mark_ready(struct batch_queue *queue, struct batch *batch);
+struct parcel *parcel_queue_claim(struct parcel_queue *queue);
+void parcel_queue_mark_ready(struct parcel_queue *queue, struct parcel *parcel);
 
-/* Waits for the oldest batch, which the caller recycles. NULL once the queue is closed. */
-struct batch *batch_queue_pop(struct batch_queue *queue);
-void batch_queue_recycle(struct batch_queue *queue, struct batch *batch);
+/* Waits for the oldest parcel, which the caller recycles. NULL once the queue is closed. */
+struct parcel *parcel_queue_pop(struct parcel_queue *queue);
+void parcel_queue_recycle(struct parcel_queue *queue, struct parcel *parcel);
 
 /* Ends all waiting. Takes over `err`, which may be NULL; the first one is kept. */
-void batch_queue_close(struct batch_queue *queue, struct error *err);
-MUST_CHECK struct error *batch_queue_take_error(struct batch_queue *queue);
+void parcel_queue_close(struct parcel_queue *queue, struct error *err);
+MUST_CHECK struct error *parcel_queue_take_error(struct parcel_queue *queue);

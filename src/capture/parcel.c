@@ -1,22 +1,22 @@
-#include "capture/batch.h"
+#include "capture/parcel.h"
 
 #include <pthread.h>
 #include <stdatomic.h>
 
-/* Spare batches save page faults, but they count as memory. */
+/* Spare parcels save page faults, but they count as memory. */
 #define SPARE_PART_OF_BUDGET 4
 
-struct batch_queue {
+struct parcel_queue {
 	pthread_mutex_t lock;
 	pthread_cond_t has_ready, has_unclaimed;
-	struct batch *first, *last, *unclaimed, *spare;
+	struct parcel *first, *last, *unclaimed, *spare;
 	size_t budget, spare_bytes;
 	atomic_size_t bytes;
 	bool compresses, is_closed;
 	struct error *err;
 };
 
-void tally_add(struct tally *sum, const struct tally *part)
+void sample_tally_add(struct sample_tally *sum, const struct sample_tally *part)
 {
 	sum->samples += part->samples;
 	sum->lost += part->lost;
@@ -31,37 +31,37 @@ void tally_add(struct tally *sum, const struct tally *part)
 	sum->last_sample_ns = MAX(sum->last_sample_ns, part->last_sample_ns);
 }
 
-void batch_destroy(struct batch *batch)
+void parcel_destroy(struct parcel *parcel)
 {
-	if (!batch)
+	if (!parcel)
 		return;
-	sink_free(&batch->sideband);
-	sink_free(&batch->samples);
-	sink_free(&batch->frames);
-	vec_free(&batch->pids);
-	vec_free(&batch->running);
-	free(batch);
+	sink_free(&parcel->sideband);
+	sink_free(&parcel->samples);
+	sink_free(&parcel->frames);
+	vec_free(&parcel->pids);
+	vec_free(&parcel->running);
+	free(parcel);
 }
 
-static size_t batch_memory(const struct batch *batch)
+static size_t parcel_memory(const struct parcel *parcel)
 {
-	return sizeof(*batch) + batch->sideband.capacity + batch->samples.capacity +
-	       batch->frames.capacity;
+	return sizeof(*parcel) + parcel->sideband.capacity + parcel->samples.capacity +
+	       parcel->frames.capacity;
 }
 
-static void destroy_list(struct batch *batch)
+static void destroy_list(struct parcel *parcel)
 {
-	while (batch) {
-		struct batch *next = batch->next;
+	while (parcel) {
+		struct parcel *next = parcel->next;
 
-		batch_destroy(batch);
-		batch = next;
+		parcel_destroy(parcel);
+		parcel = next;
 	}
 }
 
-struct error *batch_queue_create(size_t budget, bool compresses, struct batch_queue **ret)
+struct error *parcel_queue_create(size_t budget, bool compresses, struct parcel_queue **ret)
 {
-	struct batch_queue *queue = calloc(1, sizeof(*queue));
+	struct parcel_queue *queue = calloc(1, sizeof(*queue));
 
 	if (!queue)
 		return error_no_memory();
@@ -74,7 +74,7 @@ struct error *batch_queue_create(size_t budget, bool compresses, struct batch_qu
 	return NULL;
 }
 
-void batch_queue_destroy(struct batch_queue *queue)
+void parcel_queue_destroy(struct parcel_queue *queue)
 {
 	if (!queue)
 		return;
@@ -87,7 +87,7 @@ void batch_queue_destroy(struct batch_queue *queue)
 	free(queue);
 }
 
-enum pressure_level batch_queue_pressure(struct batch_queue *queue)
+enum pressure_level parcel_queue_pressure(struct parcel_queue *queue)
 {
 	size_t bytes = atomic_load_explicit(&queue->bytes, memory_order_relaxed);
 
@@ -98,96 +98,96 @@ enum pressure_level batch_queue_pressure(struct batch_queue *queue)
 	return bytes >= queue->budget / 2 ? PRESSURE_SHORTEN : PRESSURE_NONE;
 }
 
-struct batch *batch_queue_fresh(struct batch_queue *queue)
+struct parcel *parcel_queue_fresh(struct parcel_queue *queue)
 {
-	struct batch *batch;
+	struct parcel *parcel;
 
 	pthread_mutex_lock(&queue->lock);
-	batch = queue->spare;
-	if (batch) {
-		queue->spare = STEAL(batch->next);
-		queue->spare_bytes -= batch_memory(batch);
+	parcel = queue->spare;
+	if (parcel) {
+		queue->spare = STEAL(parcel->next);
+		queue->spare_bytes -= parcel_memory(parcel);
 	}
 	pthread_mutex_unlock(&queue->lock);
-	return batch ? batch : calloc(1, sizeof(*batch));
+	return parcel ? parcel : calloc(1, sizeof(*parcel));
 }
 
-void batch_queue_push(struct batch_queue *queue, struct batch *batch)
+void parcel_queue_push(struct parcel_queue *queue, struct parcel *parcel)
 {
 	/* Memory that was never written to is not resident, so the contents are what counts. */
-	batch->charged = sizeof(*batch) + batch->sideband.size + batch->samples.size;
-	batch->is_ready = !queue->compresses;
-	queue->bytes += batch->charged;
+	parcel->charged = sizeof(*parcel) + parcel->sideband.size + parcel->samples.size;
+	parcel->is_ready = !queue->compresses;
+	queue->bytes += parcel->charged;
 
 	pthread_mutex_lock(&queue->lock);
-	*(queue->first ? &queue->last->next : &queue->first) = batch;
-	queue->last = batch;
+	*(queue->first ? &queue->last->next : &queue->first) = parcel;
+	queue->last = parcel;
 	if (queue->compresses && !queue->unclaimed)
-		queue->unclaimed = batch;
+		queue->unclaimed = parcel;
 	pthread_mutex_unlock(&queue->lock);
 	pthread_cond_signal(queue->compresses ? &queue->has_unclaimed : &queue->has_ready);
 }
 
-struct batch *batch_queue_claim(struct batch_queue *queue)
+struct parcel *parcel_queue_claim(struct parcel_queue *queue)
 {
-	struct batch *batch = NULL;
+	struct parcel *parcel = NULL;
 
 	pthread_mutex_lock(&queue->lock);
 	while (!queue->unclaimed && !queue->is_closed)
 		pthread_cond_wait(&queue->has_unclaimed, &queue->lock);
 	if (!queue->is_closed) {
-		batch = queue->unclaimed;
-		queue->unclaimed = batch->next;
+		parcel = queue->unclaimed;
+		queue->unclaimed = parcel->next;
 	}
 	pthread_mutex_unlock(&queue->lock);
-	return batch;
+	return parcel;
 }
 
-void batch_queue_mark_ready(struct batch_queue *queue, struct batch *batch)
+void parcel_queue_mark_ready(struct parcel_queue *queue, struct parcel *parcel)
 {
 	pthread_mutex_lock(&queue->lock);
-	batch->is_ready = true;
+	parcel->is_ready = true;
 	pthread_mutex_unlock(&queue->lock);
 	pthread_cond_signal(&queue->has_ready);
 }
 
-struct batch *batch_queue_pop(struct batch_queue *queue)
+struct parcel *parcel_queue_pop(struct parcel_queue *queue)
 {
-	struct batch *batch = NULL;
+	struct parcel *parcel = NULL;
 
 	pthread_mutex_lock(&queue->lock);
 	while (!(queue->first && queue->first->is_ready) && !queue->is_closed)
 		pthread_cond_wait(&queue->has_ready, &queue->lock);
 	if (!queue->is_closed) {
-		batch = queue->first;
-		queue->first = STEAL(batch->next);
+		parcel = queue->first;
+		queue->first = STEAL(parcel->next);
 	}
 	pthread_mutex_unlock(&queue->lock);
-	return batch;
+	return parcel;
 }
 
-static void batch_clear(struct batch *batch)
+static void parcel_clear(struct parcel *parcel)
 {
-	batch->sideband.size = batch->samples.size = batch->frames.size = 0;
-	batch->pids.count = batch->running.count = 0;
-	batch->tally = (struct tally){ 0 };
+	parcel->sideband.size = parcel->samples.size = parcel->frames.size = 0;
+	parcel->pids.count = parcel->running.count = 0;
+	parcel->tally = (struct sample_tally){ 0 };
 }
 
-void batch_queue_recycle(struct batch_queue *queue, struct batch *batch)
+void parcel_queue_recycle(struct parcel_queue *queue, struct parcel *parcel)
 {
-	queue->bytes -= batch->charged;
-	batch_clear(batch);
+	queue->bytes -= parcel->charged;
+	parcel_clear(parcel);
 	pthread_mutex_lock(&queue->lock);
 	if (queue->spare_bytes < queue->budget / SPARE_PART_OF_BUDGET) {
-		queue->spare_bytes += batch_memory(batch);
-		batch->next = queue->spare;
-		queue->spare = STEAL(batch);
+		queue->spare_bytes += parcel_memory(parcel);
+		parcel->next = queue->spare;
+		queue->spare = STEAL(parcel);
 	}
 	pthread_mutex_unlock(&queue->lock);
-	batch_destroy(batch);
+	parcel_destroy(parcel);
 }
 
-void batch_queue_close(struct batch_queue *queue, struct error *err)
+void parcel_queue_close(struct parcel_queue *queue, struct error *err)
 {
 	pthread_mutex_lock(&queue->lock);
 	queue->is_closed = true;
@@ -197,7 +197,7 @@ void batch_queue_close(struct batch_queue *queue, struct error *err)
 	pthread_cond_broadcast(&queue->has_unclaimed);
 }
 
-struct error *batch_queue_take_error(struct batch_queue *queue)
+struct error *parcel_queue_take_error(struct parcel_queue *queue)
 {
 	struct error *err;
 
