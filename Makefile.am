@@ -40,6 +40,7 @@ perfdata_sources = \
 	src/perfdata/header.c \
 	src/perfdata/info.c \
 	src/perfdata/lanes.c \
+	src/perfdata/map_paths.c \
 	src/perfdata/metadata.c \
 	src/perfdata/order.c \
 	src/perfdata/private.c \

@@ -6,12 +6,15 @@
 
 /* All zeros is an empty one. */
 struct directory {
-	string_vec names; /* without those that begin with a dot */
+	string_vec names;
 	struct arena arena;
 };
 
-/* `path` is relative to the descriptor `at`, as for openat. */
+/* Leaves out names that begin with a dot. `path` is relative to `at`, as for openat. */
 MUST_CHECK struct error *directory_read(int at, const char *path, struct directory *ret);
+
+/* Leaves out only "." and "..". */
+MUST_CHECK struct error *directory_read_all(int at, const char *path, struct directory *ret);
 
 /* Serves as a SCOPED guard. */
 void directory_free(struct directory *directory);

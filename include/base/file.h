@@ -35,6 +35,15 @@ void file_contents_free(struct file_contents *contents);
 /* The first line of a small file such as a sysctl, without its newline. False if unreadable. */
 bool file_read_line(const char *path, char *buffer, size_t size);
 
+/* On the wall clock. */
+static inline u64 file_modified_ns(const struct stat *status)
+{
+	return status->st_mtim.tv_sec * NS_PER_SECOND + status->st_mtim.tv_nsec;
+}
+
+/* Whether `path` leads to the file that has this status. */
+bool path_is_file(const char *path, const struct stat *status);
+
 /* Formats a path into a buffer of PATH_MAX bytes. False if it does not fit. */
 PRINTF_LIKE(2, 3) bool path_format(char *buffer, const char *format, ...);
 

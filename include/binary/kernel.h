@@ -10,6 +10,9 @@
 #include "binary/names.h"
 #include "binary/search.h"
 
+/* What perf calls the kernel in maps, in the list of build ids and in the cache. */
+#define KERNEL_PATH "[kernel.kallsyms]"
+
 /* Unknown parts are zero. */
 struct kernel_identity {
 	struct build_id build_id;
@@ -37,6 +40,13 @@ MUST_CHECK struct error *kernel_source(struct kernel *kernel, u64 runtime_addr,
 
 /* The running kernel's build id. False if it is hidden. */
 bool kernel_running_build_id(struct build_id *ret);
+
+struct boot_id {
+	char text[64];
+};
+
+/* False if it is hidden. */
+bool kernel_running_boot_id(struct boot_id *ret);
 
 /* Finds _text, or else _stext, in the first lines of /proc/kallsyms. False if they are hidden. */
 bool kernel_running_anchor(const char **name, u64 *addr);

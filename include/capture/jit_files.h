@@ -13,9 +13,6 @@ struct jit_files;
 MUST_CHECK struct error *jit_files_create(u32 pid, u64 since_ns, struct jit_files **ret);
 void jit_files_destroy(struct jit_files *files);
 
-/* A runtime maps its jitdump, so that a profiler hears of it. */
-bool map_is_jitdump(const struct map_record *map);
-
 /* Takes over `fd`. */
 void jit_files_set_dump(struct jit_files *files, int fd);
 

@@ -26,9 +26,6 @@ struct mapped_files {
 	VEC(struct load_layout) layouts;
 };
 
-/* Whether the map is memory into which a program may have generated code. */
-bool map_is_generated(const struct map_record *map);
-
 /* Sets `*ret` to -1 if the file is gone or out of reach. */
 MUST_CHECK struct error *mapped_file_open(const struct lineage *lineage,
 					  const struct map_record *map, int *ret);

@@ -26,6 +26,7 @@ struct command {
 	const char *about;
 	const char *examples;
 	const struct option_group *groups;
+	bool runs_command; /* its options end at the first other word, which begins that command */
 	struct error *(*run)(struct invocation *call);
 };
 

@@ -62,6 +62,3 @@ void jit_source_destroy(struct jit_source *source);
 MUST_CHECK struct error *jit_source_read_dump(const struct recording_info *info,
 					      const struct binary_search *search, u32 pid,
 					      const char *dump_path, struct file_contents *ret);
-
-/* True if a map's path is that of a jitdump. */
-bool is_jitdump_path(const char *path);

@@ -177,6 +177,14 @@ bool file_read_line(const char *path, char *buffer, size_t size)
 	return count >= 0;
 }
 
+bool path_is_file(const char *path, const struct stat *status)
+{
+	struct stat found;
+
+	return stat(path, &found) == 0 && found.st_dev == status->st_dev &&
+	       found.st_ino == status->st_ino;
+}
+
 bool path_format(char *buffer, const char *format, ...)
 {
 	va_list arguments;

@@ -191,8 +191,7 @@ static bool is_unchanged(int fd, const struct stat *before)
 	struct stat now;
 
 	return fstat(fd, &now) == 0 && now.st_size == before->st_size &&
-	       now.st_mtim.tv_sec == before->st_mtim.tv_sec &&
-	       now.st_mtim.tv_nsec == before->st_mtim.tv_nsec;
+	       file_modified_ns(&now) == file_modified_ns(before);
 }
 
 /* A larger file may be the unstripped form of the kept one, or another program with its id. */
@@ -237,10 +236,7 @@ struct error *cache_keep_file(int fd, const char *path, const struct build_id *i
 
 static bool is_installed_here(const struct elf_file *file)
 {
-	struct stat status;
-
-	return starts_with(file->path, DEBUG_ROOT "/") && stat(file->path, &status) == 0 &&
-	       status.st_dev == file->status.st_dev && status.st_ino == file->status.st_ino;
+	return starts_with(file->path, DEBUG_ROOT "/") && path_is_file(file->path, &file->status);
 }
 
 static struct error *keep_bytes(struct bytes bytes, const struct build_id *id, const char *path,
@@ -302,7 +298,7 @@ struct error *cache_keep_kallsyms(const atomic_bool *cancel)
 	if (kept_size(&id, "kallsyms") > 0 || !kernel_running_anchor(&anchor, &anchor_addr))
 		return NULL;
 	TRY(file_open_regular(KALLSYMS_PATH, &fd));
-	TRY(open_kept(&copy, &id, "[kernel.kallsyms]", "kallsyms"));
+	TRY(open_kept(&copy, &id, KERNEL_PATH, "kallsyms"));
 	TRY(copy_by_reading(fd, 0, KALLSYMS_MAX_SIZE, &copy, cancel));
 	return is_cancelled(cancel) ? NULL : output_file_commit(&copy);
 }

@@ -2,10 +2,10 @@
 #include "binary/cache.h"
 
 #include "base/arena.h"
+#include "base/directory.h"
 #include "base/file.h"
 #include "base/vec.h"
 #include "binary/cache_layout.h"
-#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
@@ -30,22 +30,14 @@ static void survey_free(struct survey *survey)
 	arena_free(&survey->arena);
 }
 
-static void folder_drop(DIR **folder)
-{
-	if (*folder)
-		closedir(*folder);
-}
-
 static struct error *visit_each(struct survey *survey, const char *path, visitor *visit)
 {
-	SCOPED(folder_drop) DIR *folder = opendir(path);
+	SCOPED(directory_free) struct directory folder = { 0 };
 	char inner[PATH_MAX];
 
-	if (!folder)
-		return errno == ENOMEM ? error_no_memory() : NULL;
-	for (const struct dirent *item; (item = readdir(folder));) {
-		if (strcmp(item->d_name, ".") != 0 && strcmp(item->d_name, "..") != 0 &&
-		    path_format(inner, "%s/%s", path, item->d_name))
+	TRY(error_forgive(directory_read_all(AT_FDCWD, path, &folder)));
+	vec_for_each(name, &folder.names) {
+		if (path_format(inner, "%s/%s", path, *name))
 			TRY(visit(survey, inner));
 	}
 	return NULL;
@@ -72,7 +64,7 @@ static struct error *add_entry(struct survey *survey, const char *path)
 	TRY(visit_each(survey, path, count_file));
 	entry = (struct entry){
 		.path = arena_string(&survey->arena, path, strlen(path)),
-		.used_at_ns = status.st_mtim.tv_sec * NS_PER_SECOND + status.st_mtim.tv_nsec,
+		.used_at_ns = file_modified_ns(&status),
 		.size = survey->size - size_before,
 	};
 	return entry.path ? vec_push(&survey->entries, entry) : error_no_memory();

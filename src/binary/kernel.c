@@ -100,12 +100,11 @@ static bool is_this_boot(const struct kernel_identity *identity)
 {
 	u64 booted_at_ns = clock_ns(CLOCK_REALTIME) - clock_ns(CLOCK_BOOTTIME);
 	const char *anchor_name;
-	char boot_id[64];
+	struct boot_id boot_id;
 	u64 anchor_addr;
 
-	if (identity->boot_id &&
-	    file_read_line("/proc/sys/kernel/random/boot_id", boot_id, sizeof(boot_id)))
-		return strcmp(identity->boot_id, boot_id) == 0;
+	if (identity->boot_id && kernel_running_boot_id(&boot_id))
+		return strcmp(identity->boot_id, boot_id.text) == 0;
 	if (!is_this_build(identity) || !is_this_host(identity) ||
 	    (identity->recorded_at_ns && identity->recorded_at_ns < booted_at_ns))
 		return false;

@@ -10,6 +10,11 @@
 #define ANCHOR_MAX_OFFSET (256 * KIB)
 #define ANCHOR_STEP (4 * KIB)
 
+bool kernel_running_boot_id(struct boot_id *ret)
+{
+	return file_read_line("/proc/sys/kernel/random/boot_id", ret->text, sizeof(ret->text));
+}
+
 bool kernel_running_build_id(struct build_id *ret)
 {
 	SCOPED(fd_drop) int fd = open("/sys/kernel/notes", O_RDONLY | O_CLOEXEC);

@@ -42,10 +42,9 @@ struct error *locate_file(const char *root, const char *path, struct elf_file **
 static bool seems_unchanged(const struct object_identity *identity, int fd,
 			    const struct stat *status)
 {
-	u64 modified_at_ns = status->st_mtim.tv_sec * NS_PER_SECOND + status->st_mtim.tv_nsec;
 	long generation = 0;
 
-	if (identity->recorded_at_ns && modified_at_ns > identity->recorded_at_ns)
+	if (identity->recorded_at_ns && file_modified_ns(status) > identity->recorded_at_ns)
 		return false;
 	if (identity->inode && identity->inode != status->st_ino)
 		return false;

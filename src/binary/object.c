@@ -191,8 +191,7 @@ struct error *object_status(struct object *object, struct object_status *ret)
 	if (binary) {
 		ret->machine = binary->format.machine;
 		ret->build_id = binary->build_id;
-		ret->modified_at_ns = binary->status.st_mtim.tv_sec * NS_PER_SECOND +
-				      binary->status.st_mtim.tv_nsec;
+		ret->modified_at_ns = file_modified_ns(&binary->status);
 	}
 	return NULL;
 }

@@ -1,8 +1,8 @@
 #include "capture/jit_files.h"
 
 #include "binary/cache.h"
+#include "perfdata/map_paths.h"
 #include <fcntl.h>
-#include <fnmatch.h>
 #include <limits.h>
 #include <unistd.h>
 
@@ -27,15 +27,14 @@ struct jit_files {
 /* A descriptor keeps a mount busy, so it is -1 if the folder is our own /tmp, or out of reach. */
 static int open_private_tmp(u32 pid)
 {
-	struct stat theirs, ours;
+	struct stat theirs;
 	char path[PATH_MAX];
 	int fd;
 
 	/* A link there would be followed from our root, not from the process's. */
 	path_format(path, "/proc/%u/root/tmp", pid);
 	fd = open(path, O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
-	if (fd >= 0 && fstat(fd, &theirs) == 0 && stat("/tmp", &ours) == 0 &&
-	    theirs.st_dev == ours.st_dev && theirs.st_ino == ours.st_ino)
+	if (fd >= 0 && fstat(fd, &theirs) == 0 && path_is_file("/tmp", &theirs))
 		fd_drop(&fd);
 	return fd;
 }
@@ -62,11 +61,6 @@ void jit_files_destroy(struct jit_files *files)
 	free(files);
 }
 
-bool map_is_jitdump(const struct map_record *map)
-{
-	return ends_with(map->path, ".dump") && fnmatch("jit-*", path_base(map->path), 0) == 0;
-}
-
 void jit_files_set_dump(struct jit_files *files, int fd)
 {
 	fd_drop(&files->dump_fd);
@@ -75,8 +69,7 @@ void jit_files_set_dump(struct jit_files *files, int fd)
 
 static struct version version_of(const struct stat *status)
 {
-	return (struct version){ status->st_ino, status->st_size,
-				 status->st_mtim.tv_sec * NS_PER_SECOND + status->st_mtim.tv_nsec };
+	return (struct version){ status->st_ino, status->st_size, file_modified_ns(status) };
 }
 
 /* Updates `kept` if so. */
@@ -104,34 +97,34 @@ static struct error *keep_map(struct jit_files *files, struct keeper *keeper,
 {
 	SCOPED(fd_drop) int fd = -1;
 	SCOPED(fd_drop) int own_tmp_fd = -1;
-	char name[PATH_MAX];
+	const struct jit_file_name written = jit_map_path(files->owner.inner_pid);
+	const struct jit_file_name kept = jit_map_path(files->pid);
 	struct stat status;
 
-	path_format(name, "/perf-%u.map", files->owner.inner_pid);
 	if (files->tmp_fd < 0)
 		own_tmp_fd = open("/tmp", O_PATH | O_DIRECTORY | O_CLOEXEC);
 	if (files->tmp_fd >= 0 || own_tmp_fd >= 0)
-		TRY(error_forgive(open_in_root(MAX(files->tmp_fd, own_tmp_fd), name, &fd)));
+		TRY(error_forgive(open_in_root(MAX(files->tmp_fd, own_tmp_fd),
+					       path_base(written.text), &fd)));
 	if (fd < 0 || fstat(fd, &status) != 0 || !is_its_own(&files->owner, &status) ||
 	    !is_due(&status, &files->map_version, is_needed))
 		return NULL;
-	path_format(name, "perf-%u.map", files->pid);
-	return keeper_add_jit_file(keeper, &fd, name, recording_id);
+	return keeper_add_jit_file(keeper, &fd, path_base(kept.text), recording_id);
 }
 
 static struct error *keep_dump(struct jit_files *files, struct keeper *keeper,
 			       const struct build_id *recording_id, bool is_needed)
 {
 	SCOPED(fd_drop) int fd = -1;
-	char name[PATH_MAX];
 	struct stat status;
 
 	if (files->dump_fd < 0 || fstat(files->dump_fd, &status) != 0 ||
 	    !is_due(&status, &files->dump_version, is_needed))
 		return NULL;
 	fd = fcntl(files->dump_fd, F_DUPFD_CLOEXEC, 0);
-	path_format(name, "jit-%u.dump", files->pid);
-	return fd < 0 ? NULL : keeper_add_jit_file(keeper, &fd, name, recording_id);
+	if (fd < 0)
+		return NULL;
+	return keeper_add_jit_file(keeper, &fd, jitdump_name(files->pid).text, recording_id);
 }
 
 struct error *jit_files_keep(struct jit_files *files, struct keeper *keeper,

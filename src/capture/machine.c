@@ -73,7 +73,7 @@ static struct error *describe_system(struct recording_info *info)
 {
 	struct utsname names;
 	struct sysinfo memory;
-	char boot_id[64];
+	struct boot_id boot_id;
 
 	if (uname(&names) == 0) {
 		TRY(info_set_text(info, &info->hostname, names.nodename));
@@ -82,8 +82,8 @@ static struct error *describe_system(struct recording_info *info)
 	}
 	if (sysinfo(&memory) == 0)
 		info->memory_kib = (u64)memory.totalram * memory.mem_unit / KIB;
-	if (file_read_line("/proc/sys/kernel/random/boot_id", boot_id, sizeof(boot_id)))
-		TRY(info_set_text(info, &info->boot_id, boot_id));
+	if (kernel_running_boot_id(&boot_id))
+		TRY(info_set_text(info, &info->boot_id, boot_id.text));
 	info->cpus_available = get_nprocs_conf();
 	info->cpus_online = get_nprocs();
 	return info_set_text(info, &info->tool_version, "cprof " PACKAGE_VERSION);
@@ -189,12 +189,12 @@ struct error *machine_kernel_maps(struct recording_info *info, struct sink *out)
 	struct build_id id;
 
 	if (kernel_running_build_id(&id))
-		TRY(info_add_build(info, "[kernel.kallsyms]", &id, true));
+		TRY(info_add_build(info, KERNEL_PATH, &id, true));
 	if (!kernel_running_anchor(&anchor, &kernel.start))
 		return NULL;
 	/* Finding where the text ends would take a read of all symbols, and nothing depends on it.
 	 */
-	snprintf(name, sizeof(name), "[kernel.kallsyms]%s", anchor);
+	snprintf(name, sizeof(name), KERNEL_PATH "%s", anchor);
 	kernel.file_offset = kernel.start;
 	kernel.size = UINT64_MAX - kernel.start;
 	TRY(module_maps(info, &kernel, &modules));

@@ -2,24 +2,12 @@
 
 #include "base/file.h"
 #include "base/hash.h"
+#include "perfdata/map_paths.h"
 #include <fcntl.h>
 #include <inttypes.h>
 #include <limits.h>
 
 #define REMEMBERED_LIMIT 16384
-#define DELETED_SUFFIX " (deleted)"
-
-bool map_is_generated(const struct map_record *map)
-{
-	static const char *const prefixes[] = { "//anon", "/memfd:", "/dev/zero", "/anon_hugepage",
-						"/SYSV",  "[heap]",  "[stack",	  "[anon" };
-
-	for (size_t i = 0; i < ARRAY_COUNT(prefixes); i++) {
-		if (starts_with(map->path, prefixes[i]))
-			return true;
-	}
-	return false;
-}
 
 static bool has_file(const struct map_record *map)
 {
@@ -118,8 +106,8 @@ static struct error *keep(struct mapped_files *files, const struct lineage *line
 			  const struct map_record *map, const struct build_id *id, int *fd)
 {
 	/* One build may lie in two places, stripped and not. The cache takes the larger. */
-	size_t length = strlen(map->path);
-	u64 key = hash_bytes(id->bytes, sizeof(id->bytes)) ^ hash_bytes(map->path, length);
+	u64 key =
+		hash_bytes(id->bytes, sizeof(id->bytes)) ^ hash_bytes(map->path, strlen(map->path));
 	SCOPED(fd_drop) int root_fd = -1;
 	char path[PATH_MAX];
 
@@ -132,8 +120,7 @@ static struct error *keep(struct mapped_files *files, const struct lineage *line
 	}
 	if (*fd < 0)
 		TRY(mapped_file_open(lineage, map, fd));
-	length -= ends_with(map->path, DELETED_SUFFIX) ? strlen(DELETED_SUFFIX) : 0;
-	if (*fd < 0 || !path_format(path, "%.*s", (int)length, map->path))
+	if (*fd < 0 || !path_format(path, "%.*s", (int)map_path_length(map->path), map->path))
 		return NULL;
 	for (size_t i = 0; root_fd < 0 && i < LINEAGE_SIZE; i++)
 		root_fd = open_root(lineage->pids[i]);

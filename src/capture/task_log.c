@@ -1,8 +1,8 @@
 #include "capture/task_log.h"
 
 #include "base/system.h"
-#include "capture/mapped_files.h"
 #include "capture/proc.h"
+#include "perfdata/map_paths.h"
 #include "perfdata/private.h"
 
 /* Nothing reports an unmapping, so a process that maps at ever new addresses forgets its oldest. */
@@ -134,14 +134,14 @@ static bool hides(const struct map_record *newer, const struct map_record *older
 {
 	return newer->start <= older->start &&
 	       older->start + older->size <= newer->start + newer->size &&
-	       (!map_is_generated(newer) || map_is_generated(older));
+	       (!map_path_is_anonymous(newer->path) || map_path_is_anonymous(older->path));
 }
 
 static void forget_one_map(change_vec *maps)
 {
 	size_t at = 0;
 
-	while (at < maps->count && !map_is_generated(&maps->items[at]->record.map))
+	while (at < maps->count && !map_path_is_anonymous(maps->items[at]->record.map.path))
 		at++;
 	/* The first maps are the program and its libraries, which stay. */
 	at = at < maps->count ? at : maps->count / 2;

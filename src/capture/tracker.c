@@ -3,6 +3,7 @@
 #include "capture/cgroup_walk.h"
 #include "capture/jit_files.h"
 #include "capture/mapped_files.h"
+#include "perfdata/map_paths.h"
 #include "perfdata/private.h"
 #include <sys/mman.h>
 
@@ -122,10 +123,10 @@ static struct lineage lineage_of(const struct tracker *tracker, const struct pro
 static struct error *watch_jit(struct tracker *tracker, struct process *process,
 			       const struct lineage *lineage, const struct map_record *map)
 {
-	bool is_dump = map_is_jitdump(map);
+	bool is_dump = map_path_is_jitdump(map->path);
 	int fd;
 
-	if (!tracker->files.keeper || !(is_dump || map_is_generated(map)))
+	if (!tracker->files.keeper || !(is_dump || map_path_is_anonymous(map->path)))
 		return NULL;
 	if (!process->jit && tracker->jit_count < MAX_JIT_PROCESSES) {
 		TRY(jit_files_create(process->pid, tracker->info->started_at_ns, &process->jit));

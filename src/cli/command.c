@@ -89,17 +89,12 @@ static void describe(const struct command *command, struct sink *out)
 	sink_printf(out, "\nExamples:\n%s", command->examples);
 }
 
-static bool runs_command(const struct command *command)
-{
-	return command == &record_command || command == &stat_command || command == &top_command;
-}
-
 struct error *command_parse(struct invocation *call, void *settings, struct arguments *rest)
 {
 	const struct command *command = call->command;
 	struct arguments arguments;
 
-	TRY(options_parse(command->groups, call->words, runs_command(command), settings,
+	TRY(options_parse(command->groups, call->words, command->runs_command, settings,
 			  &arguments));
 	if (arguments.wants_help || arguments.wants_list) {
 		if (arguments.wants_help)

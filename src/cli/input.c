@@ -1,11 +1,11 @@
 #include "cli/input.h"
 
+#include "base/directory.h"
 #include "base/file.h"
 #include "base/system.h"
 #include "output/describe.h"
 #include "perfdata/source.h"
 #include "profile/feed.h"
-#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
@@ -38,31 +38,24 @@ static bool is_recording(const char *path)
 					strstr(path_base(path), ".data") && !strstr(path, ".pb."));
 }
 
-static int compare_paths(const void *left, const void *right)
+static int compare_versions(const void *left, const void *right)
 {
 	return strverscmp(*(const char *const *)left, *(const char *const *)right);
 }
 
-static void close_folder(DIR **folder)
-{
-	if (*folder)
-		closedir(*folder);
-}
-
 static struct error *list_folder(struct input_settings *input, const char *path, string_vec *ret)
 {
-	SCOPED(close_folder) DIR *folder = opendir(path);
+	SCOPED(directory_free) struct directory folder = { 0 };
 	size_t first = ret->count;
 	char inner[PATH_MAX];
 
-	if (!folder)
-		return error_os(errno, "cannot list %s", path);
-	for (const struct dirent *entry; (entry = readdir(folder));) {
+	TRY(directory_read(AT_FDCWD, path, &folder));
+	vec_sort(&folder.names, compare_versions);
+	vec_for_each(name, &folder.names) {
 		const char *copy;
 
-		if (entry->d_name[0] == '.' || ends_with(entry->d_name, ".old") ||
-		    !path_format(inner, "%s%s%s", path, ends_with(path, "/") ? "" : "/",
-				 entry->d_name) ||
+		if (ends_with(*name, ".old") ||
+		    !path_format(inner, "%s%s%s", path, ends_with(path, "/") ? "" : "/", *name) ||
 		    !is_recording(inner))
 			continue;
 		copy = arena_string(&input->arena, inner, strlen(inner));
@@ -71,7 +64,6 @@ static struct error *list_folder(struct input_settings *input, const char *path,
 	if (ret->count == first)
 		return error_remedy(error_new("the folder %s holds no recordings", path),
 				    "Name a recording, or a folder of them, with -i");
-	qsort(ret->items + first, ret->count - first, sizeof(*ret->items), compare_paths);
 	return NULL;
 }
 

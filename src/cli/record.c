@@ -317,5 +317,6 @@ const struct command record_command = {
 		    "  cprof record -a -g -- sleep 10\n"
 		    "  cprof record -G system.slice --switch-output=1m --max-disk 1G --pack\n",
 	.groups = record_groups,
+	.runs_command = true,
 	.run = run,
 };

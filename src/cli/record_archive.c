@@ -1,8 +1,8 @@
 #include "cli/record_archive.h"
 
+#include "base/directory.h"
 #include "base/file.h"
 #include "base/system.h"
-#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
@@ -97,12 +97,6 @@ static void prune(struct archive *archive)
 	archive->files.count = kept;
 }
 
-static int compare_paths(const void *left, const void *right)
-{
-	return strcmp(((const struct archived_file *)left)->path,
-		      ((const struct archived_file *)right)->path);
-}
-
 static bool is_stamped(const char *name, const char *base)
 {
 	const char *stamp = starts_with(name, base) ? name + strlen(base) : "";
@@ -111,24 +105,21 @@ static bool is_stamped(const char *name, const char *base)
 	       !stamp[1 + STAMP_DIGITS];
 }
 
+/* In order of name, which is that of their times. */
 static struct error *adopt_earlier_files(struct archive *archive, const char *output)
 {
+	SCOPED(directory_free) struct directory folder = { 0 };
 	const char *base = path_base(output);
-	struct error *err = NULL;
 	char path[PATH_MAX];
-	struct dirent *entry;
-	DIR *folder;
 
-	if (!path_format(path, "%.*s.", (int)(base - output), output) || !(folder = opendir(path)))
-		return NULL;
-	while (!err && (entry = readdir(folder))) {
-		if (is_stamped(entry->d_name, base) &&
-		    path_format(path, "%.*s%s", (int)(base - output), output, entry->d_name))
-			err = list_file(archive, path, FILE_DONE);
+	if (path_folder(path, output))
+		TRY(error_forgive(directory_read_all(AT_FDCWD, path, &folder)));
+	vec_for_each(name, &folder.names) {
+		if (is_stamped(*name, base) &&
+		    path_format(path, "%.*s%s", (int)(base - output), output, *name))
+			TRY(list_file(archive, path, FILE_DONE));
 	}
-	closedir(folder);
-	vec_sort(&archive->files, compare_paths);
-	return err;
+	return NULL;
 }
 
 struct error *archive_create(const struct archive_options *options, const char *output,

@@ -315,5 +315,6 @@ const struct command stat_command = {
 		    "  cprof stat -p 1234 -I 1000\n"
 		    "  cprof stat -a -x, -e 'sched:*' sleep 5\n",
 	.groups = stat_option_groups,
+	.runs_command = true,
 	.run = run,
 };

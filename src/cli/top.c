@@ -185,5 +185,6 @@ const struct command top_command = {
 		    "  cprof top -F 49 -ns comm,dso         by command and binary, with counts\n"
 		    "  cprof top -E 10 -d 5 --iterations 1  print the top ten of five seconds\n",
 	.groups = top_option_groups,
+	.runs_command = true,
 	.run = run,
 };

@@ -31,8 +31,7 @@ static struct error *measure(struct source *source)
 	source->is_seekable = S_ISREG(status.st_mode) && lseek(source->fd, 0, SEEK_CUR) == 0;
 	source->size = source->is_seekable ? status.st_size : 0;
 	if (source->is_seekable && !source->modified_at_ns)
-		source->modified_at_ns =
-			status.st_mtim.tv_sec * NS_PER_SECOND + status.st_mtim.tv_nsec;
+		source->modified_at_ns = file_modified_ns(&status);
 	return NULL;
 }
 

@@ -28,7 +28,7 @@ static struct error *load(struct source_file *file, const char *path)
 	if (fstat(fd, &status) != 0 || !status.st_size || (u64)status.st_size > SOURCE_MAX_SIZE)
 		return NULL;
 	TRY(file_load_fd(fd, path, SOURCE_MAX_SIZE, &file->contents));
-	file->modified_at_ns = status.st_mtim.tv_sec * NS_PER_SECOND + status.st_mtim.tv_nsec;
+	file->modified_at_ns = file_modified_ns(&status);
 	file->path = strdup(path);
 	return file->path ? split_lines(file) : error_no_memory();
 }

@@ -1,3 +1,4 @@
+#include "perfdata/map_paths.h"
 #include "replay/modules.h"
 #include "replay/rewrite.h"
 
@@ -41,7 +42,7 @@ static struct error *copy_record(struct injector *injector, const struct reader_
 	struct rewriter *rewriter = &injector->rewriter;
 	bool is_map = record->type == PERF_RECORD_MMAP || record->type == PERF_RECORD_MMAP2;
 
-	if (is_map && is_jitdump_path(record->map.path))
+	if (is_map && map_path_is_jitdump(record->map.path))
 		TRY(attach_jitdump(injector, record));
 	if (is_map && item->fingerprint.size)
 		private_encode(&(struct private_record){ .kind = PRIVATE_FINGERPRINT,

@@ -2,17 +2,18 @@
 #include "replay/modules.h"
 
 #include "binary/cache.h"
+#include "binary/kernel.h"
+#include "perfdata/map_paths.h"
 #include <errno.h>
 #include <limits.h>
 #include <stdio.h>
 
 struct error *modules_add_jit(struct modules *modules, u32 pid, struct module **ret)
 {
-	char path[32], name[32];
+	char name[32];
 
-	snprintf(path, sizeof(path), "/tmp/perf-%d.map", (int)pid);
 	snprintf(name, sizeof(name), "[JIT] tid %d", (int)pid);
-	TRY(modules_add(modules, MODULE_JIT, path, name, ret));
+	TRY(modules_add(modules, MODULE_JIT, jit_map_path(pid).text, name, ret));
 	(*ret)->jit = calloc(1, sizeof(*(*ret)->jit));
 	if (!(*ret)->jit)
 		return error_no_memory();
@@ -29,11 +30,6 @@ void jit_source_destroy(struct jit_source *source)
 	free(source);
 }
 
-bool is_jitdump_path(const char *path)
-{
-	return starts_with(path_base(path), "jit-") && ends_with(path, ".dump");
-}
-
 /* A file that is there but cannot be used costs its names and a warning. */
 static struct error *load_if_there(const char *path, struct notes *notes, struct file_contents *ret)
 {
@@ -47,11 +43,10 @@ static struct error *load_if_there(const char *path, struct notes *notes, struct
 /* After another boot, a file in /tmp belongs to whatever process had that number then. */
 static bool is_this_boot(const struct recording_info *info)
 {
-	char boot_id[64];
+	struct boot_id running;
 
-	return !info->boot_id ||
-	       !file_read_line("/proc/sys/kernel/random/boot_id", boot_id, sizeof(boot_id)) ||
-	       strcmp(boot_id, info->boot_id) == 0;
+	return !info->boot_id || !kernel_running_boot_id(&running) ||
+	       strcmp(running.text, info->boot_id) == 0;
 }
 
 static struct error *read_jit_file(const struct recording_info *info,
@@ -72,10 +67,7 @@ struct error *jit_source_read_dump(const struct recording_info *info,
 				   const struct binary_search *search, u32 pid,
 				   const char *dump_path, struct file_contents *ret)
 {
-	char name[32];
-
-	snprintf(name, sizeof(name), "jit-%d.dump", (int)pid);
-	TRY(read_jit_file(info, search, name, dump_path, ret));
+	TRY(read_jit_file(info, search, jitdump_name(pid).text, dump_path, ret));
 	if (!ret->data)
 		notes_warn(search->notes,
 			   "%s is missing, so the code that it describes stays unnamed", dump_path);
@@ -87,11 +79,10 @@ static struct error *load(const struct modules *modules, struct jit_source *sour
 	SCOPED(file_contents_free) struct file_contents map = { 0 };
 	SCOPED(file_contents_free) struct file_contents dump = { 0 };
 	SCOPED(jit_drop) struct jit *code = NULL;
-	char path[32];
+	const struct jit_file_name path = jit_map_path(source->pid);
 
-	snprintf(path, sizeof(path), "/tmp/perf-%d.map", (int)source->pid);
 	TRY(jit_create(modules->search, &code));
-	TRY(read_jit_file(modules->info, modules->search, path_base(path), path, &map));
+	TRY(read_jit_file(modules->info, modules->search, path_base(path.text), path.text, &map));
 	if (map.data)
 		TRY(jit_add_map(code, map.data, map.size));
 	if (source->attached.size)

@@ -1,21 +1,16 @@
 /* What the record of a map means: which module lies there, and at what offset. */
 #include "replay/tasks.h"
 
+#include "perfdata/map_paths.h"
+
 #define HUGE_PAGE_SIZE (2 * MIB)
 
 static bool is_anonymous(const struct map_record *map, const struct build_id *fingerprint)
 {
-	static const char *const prefixes[] = { "//anon", "/anon_hugepage", "/dev/zero", "/memfd:",
-						"/SYSV",  "[anon",	    "[heap]",	 "[stack" };
-
 	/* A memfd can hold a whole program. */
 	if (map->build_id.size || fingerprint->size)
 		return false;
-	for (size_t i = 0; i < ARRAY_COUNT(prefixes); i++) {
-		if (starts_with(map->path, prefixes[i]))
-			return true;
-	}
-	return !*map->path;
+	return !*map->path || map_path_is_anonymous(map->path);
 }
 
 static struct error *renew_jit(struct tasks *tasks, struct space **space, u32 pid,
@@ -68,7 +63,7 @@ struct error *mapping_add_user(struct tasks *tasks, struct space **space,
 	bool is_data = record->misc & PERF_RECORD_MISC_MMAP_DATA;
 	struct map map = { .start = from->start, .end = add_saturating(from->start, from->size) };
 
-	if (is_jitdump_path(from->path))
+	if (map_path_is_jitdump(from->path))
 		return has_jitdump(*space, from->path)
 			       ? NULL
 			       : renew_jit(tasks, space, record->pid, from->path);

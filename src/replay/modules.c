@@ -1,11 +1,9 @@
 #include "replay/modules.h"
 
+#include "perfdata/map_paths.h"
 #include <limits.h>
 #include <stdio.h>
 #include <sys/utsname.h>
-
-#define KERNEL_PATH "[kernel.kallsyms]"
-#define DELETED_SUFFIX " (deleted)"
 
 struct error *modules_add(struct modules *modules, enum module_kind kind, const char *path,
 			  const char *name, struct module **ret)
@@ -108,12 +106,9 @@ static struct error *add_file(struct modules *modules, const struct module_key *
 static struct error *make_key(struct modules *modules, const struct map_record *map,
 			      const struct build_id *fingerprint, struct module_key *key)
 {
-	size_t length = strlen(map->path);
 	u32 id;
 
-	if (ends_with(map->path, DELETED_SUFFIX))
-		length -= strlen(DELETED_SUFFIX);
-	TRY(string_pool_id(&modules->strings, map->path, length, &id));
+	TRY(string_pool_id(&modules->strings, map->path, map_path_length(map->path), &id));
 	key->path = string_pool_text(&modules->strings, id);
 	key->build_id = map->build_id;
 	key->fingerprint = *fingerprint;
