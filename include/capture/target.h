@@ -74,6 +74,13 @@ bool target_has_ended(const struct target *target);
  */
 bool target_pairs(const struct target *target, size_t cgroup, size_t event, size_t event_count);
 
+/*
+ * The same for a group, which the kernel keeps within one cgroup: the whole of it is opened in each
+ * cgroup that one of its members pairs with.
+ */
+bool target_pairs_group(const struct target *target, size_t cgroup, const struct event_list *events,
+			size_t leader);
+
 /* Serves as a SCOPED guard. */
 void target_free(struct target *target);
 

@@ -90,7 +90,7 @@ static struct error *open_list(struct event_set *set, struct event_place place, 
 		if (is_leader)
 			leader_fd = -1;
 		if (has_pairs &&
-		    !target_pairs(set->target, cgroup, events->items[i].leader, events->count))
+		    !target_pairs_group(set->target, cgroup, events, events->items[i].leader))
 			continue;
 		if (!is_leader && leader_fd < 0)
 			continue;

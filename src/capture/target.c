@@ -315,6 +315,24 @@ bool target_pairs(const struct target *target, size_t cgroup, size_t event, size
 	return true;
 }
 
+bool target_pairs_group(const struct target *target, size_t cgroup, const struct event_list *events,
+			size_t leader)
+{
+	const struct target_cgroup *cgroups = target->cgroups.items;
+
+	if (target->partners.count != events->count)
+		return target_pairs(target, cgroup, leader, events->count);
+	for (size_t i = leader; i < events->count; i++) {
+		size_t partner = target->partners.items[i];
+
+		/* Of members that name the same cgroup, the first decides. */
+		if (events->items[i].leader == leader &&
+		    strcmp(cgroups[partner].name, cgroups[cgroup].name) == 0)
+			return partner == cgroup;
+	}
+	return false;
+}
+
 void target_free(struct target *target)
 {
 	vec_for_each(cgroup, &target->cgroups) {

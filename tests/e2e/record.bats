@@ -184,6 +184,22 @@ setup_file() { build_for_file nested faulter turnover; }
 	contains "$output" "overrides -a"
 }
 
+@test "-G samples a group of events, once, in the cgroup of each member" {
+	local first
+	make_cgroup
+	mkdir "$cgroup"/{idle,busy}
+	for first in idle busy; do
+		cprof record -q -g -c 1 -e '{minor-faults:u,faults:u}' -o $first.data \
+			-G "${cgroup##*/}/$first,${cgroup##*/}/busy" -- \
+			sh -c "echo \$\$ >$cgroup/busy/cgroup.procs; exec $bin/faulter 1 500" || break
+	done
+	rmdir "$cgroup"/{idle,busy}
+	for first in idle busy; do
+		cprof script -i $first.data -G -F event,ip,sym | awk '/touch/ { print $1 }' >events
+		[ "$(sort events | uniq -c | xargs)" = "500 faults:u: 500 minor-faults:u:" ]
+	done
+}
+
 @test "-D leaves out the start but not its maps" {
 	cprof record -q -D 300 sh -c "$bin/faulter 1 100; exec $bin/nested 600"
 	between 20 "$(samples)" 590
