@@ -67,11 +67,12 @@ static struct error *merge_source(struct merger *merger, struct profile_source f
 		TRY(string_pool_add(&to->strings, from.host, &empty.host));
 		TRY(string_pool_add(&to->strings, from.command, &empty.command));
 		empty.totals = (struct replay_totals){ 0 };
-		empty.duration_ns = empty.first_tick = 0;
+		empty.duration_ns = empty.samples_left_out = empty.first_tick = 0;
 		TRY(vec_push(&to->sources, empty));
 	}
 	sum = &to->sources.items[at];
 	add_faded(merger, &sum->duration_ns, from.duration_ns);
+	add_faded(merger, &sum->samples_left_out, from.samples_left_out);
 	sum->totals.last_ns = MAX(sum->totals.last_ns, from.totals.last_ns);
 	add_faded(merger, &sum->totals.lost, from.totals.lost);
 	add_faded(merger, &sum->totals.throttled, from.totals.throttled);

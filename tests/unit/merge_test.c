@@ -90,6 +90,20 @@ TEST(names_that_have_faded_take_no_room)
 	assert_in_range(sums->strings.strings.count, 5, 40);
 }
 
+TEST(samples_that_the_filters_left_out_add_up_and_fade)
+{
+	SCOPED(profile_drop) struct profile *from = profile_of_stacks(program);
+	SCOPED(profile_drop) struct profile *sums = NULL;
+	const struct profile_source source = { "live", "", "", .samples_left_out = 400 };
+
+	from->sources.count = 0;
+	assert_ok(vec_push(&from->sources, source));
+	assert_ok(profile_copy(from, &(struct merge_plan){ .fade = 0.75 }, &sums));
+	assert_int_equal(sums->sources.items[0].samples_left_out, 100);
+	assert_ok(profile_merge(sums, from, &(struct merge_plan){ 0 }));
+	assert_int_equal(sums->sources.items[0].samples_left_out, 500);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -97,6 +111,7 @@ int main(void)
 		cmocka_unit_test(chosen_rows_hang_under_their_thread),
 		cmocka_unit_test(fading_is_fair_to_rows_of_one_sample),
 		cmocka_unit_test(names_that_have_faded_take_no_room),
+		cmocka_unit_test(samples_that_the_filters_left_out_add_up_and_fade),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
