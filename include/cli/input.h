@@ -32,9 +32,15 @@ void input_settings_free(void *settings);
 MUST_CHECK struct error *input_find(const struct invocation *call, struct input_settings *input,
 				    const struct arguments *more);
 
+/* A part of input_find, for commands that find their input otherwise. */
+MUST_CHECK struct error *input_check_symfs(const struct input_settings *input);
+
 /* Appends one path, or the recordings in it if it is a folder. The names live in `input`. */
 MUST_CHECK struct error *input_expand(struct input_settings *input, const char *path,
 				      string_vec *ret);
+
+/* Whether writing `output` would replace the recording at `path`, or a part of it. */
+bool input_is_harmed_by(const char *path, const char *output);
 
 /* The options for replay_open, for callers that want to change some. */
 struct replay_options input_replay_options(const struct invocation *call,

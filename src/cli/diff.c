@@ -276,6 +276,7 @@ static struct error *run(struct invocation *call)
 	SCOPED(sides_free) struct sides sides = { 0 };
 
 	TRY(parse(call, &settings));
+	TRY(input_check_symfs(&settings.input));
 	TRY(load(call, &settings, &sides));
 	return compare(call, &settings, &sides.pairing);
 }

@@ -15,8 +15,6 @@ static bool is_compressed(const struct export_settings *settings)
 
 static struct error *check_output(const struct export_settings *settings)
 {
-	struct stat output, input;
-
 	if (strcmp(settings->output, "-") == 0) {
 		if (!is_compressed(settings) || !isatty(STDOUT_FILENO))
 			return NULL;
@@ -24,11 +22,8 @@ static struct error *check_output(const struct export_settings *settings)
 						settings->format->name),
 				    "Name a file with -o, or redirect the output");
 	}
-	if (stat(settings->output, &output) != 0)
-		return NULL;
 	vec_for_each(path, &settings->input.paths) {
-		if (stat(*path, &input) == 0 && input.st_dev == output.st_dev &&
-		    input.st_ino == output.st_ino)
+		if (input_is_harmed_by(*path, settings->output))
 			return error_remedy(
 				error_usage("the output would replace the recording %s", *path),
 				"Name another file with -o");

@@ -111,14 +111,20 @@ static const char *default_path(const struct invocation *call)
 	return pipe_holds_recording() ? "-" : DEFAULT_PATH;
 }
 
+struct error *input_check_symfs(const struct input_settings *input)
+{
+	if (input->symfs && access(input->symfs, X_OK) != 0)
+		return error_os(errno, "--symfs: cannot open %s", input->symfs);
+	return NULL;
+}
+
 struct error *input_find(const struct invocation *call, struct input_settings *input,
 			 const struct arguments *more)
 {
 	SCOPED(vec_free) string_vec given = input->paths;
 
 	input->paths = (string_vec){ 0 };
-	if (input->symfs && access(input->symfs, X_OK) != 0)
-		return error_os(errno, "--symfs: cannot open %s", input->symfs);
+	TRY(input_check_symfs(input));
 	for (int i = 0; more && i < more->count; i++)
 		TRY(vec_push(&given, more->words[i]));
 	if (!given.count)
@@ -126,6 +132,28 @@ struct error *input_find(const struct invocation *call, struct input_settings *i
 	vec_for_each(path, &given)
 		TRY(input_expand(input, *path, &input->paths));
 	return NULL;
+}
+
+/* perf's directory form holds the files data, data.0, data.1 and so on. */
+static bool is_name_of_part(const char *name)
+{
+	const char *number = starts_with(name, "data.") ? name + strlen("data.") : "";
+
+	return strcmp(name, "data") == 0 || (*number && !number[strspn(number, "0123456789")]);
+}
+
+bool input_is_harmed_by(const char *path, const char *output)
+{
+	char folder[PATH_MAX];
+	struct stat status;
+
+	if (strcmp(output, "-") == 0 ||
+	    (strcmp(path, "-") == 0 ? fstat(STDIN_FILENO, &status) : stat(path, &status)) != 0)
+		return false;
+	if (S_ISDIR(status.st_mode))
+		return is_name_of_part(path_base(output)) && path_folder(folder, output) &&
+		       path_is_file(folder, &status);
+	return S_ISREG(status.st_mode) && path_is_file(output, &status);
 }
 
 struct replay_options input_replay_options(const struct invocation *call,

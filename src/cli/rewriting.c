@@ -1,7 +1,6 @@
 #include "cli/rewriting.h"
 
 #include "base/parse.h"
-#include <limits.h>
 #include <unistd.h>
 
 #define ZSTD_MAX_LEVEL 22
@@ -36,25 +35,6 @@ void rewriting_free(void *settings)
 	input_settings_free(&job->input);
 }
 
-static bool is_same_file(const char *input, const char *output)
-{
-	struct stat a, b;
-
-	return (strcmp(input, "-") == 0 ? fstat(STDIN_FILENO, &a) : stat(input, &a)) == 0 &&
-	       stat(output, &b) == 0 && S_ISREG(a.st_mode) && a.st_dev == b.st_dev &&
-	       a.st_ino == b.st_ino;
-}
-
-static bool lies_in_folder(const char *folder, const char *output)
-{
-	char parent[PATH_MAX];
-	struct stat a, b;
-
-	return path_folder(parent, output) && starts_with(path_base(output), "data") &&
-	       stat(folder, &a) == 0 && stat(parent, &b) == 0 && a.st_dev == b.st_dev &&
-	       a.st_ino == b.st_ino;
-}
-
 struct error *rewriting_find_input(const struct invocation *call, struct rewriting *job,
 				   const struct arguments *words, const char **ret)
 {
@@ -66,7 +46,7 @@ struct error *rewriting_find_input(const struct invocation *call, struct rewriti
 			error_usage("%s takes one recording at a time", call->command->name),
 			"Run it on each; the commands that read them merge several");
 	*ret = job->input.paths.items[0];
-	if (is_same_file(*ret, job->output_path) || lies_in_folder(*ret, job->output_path))
+	if (input_is_harmed_by(*ret, job->output_path))
 		return error_remedy(
 			error_usage("%s is both the input and the output", job->output_path),
 			"Name another file with -o");

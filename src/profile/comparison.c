@@ -70,9 +70,11 @@ static void measure_row(struct comparer *comparer, enum side side, u32 id)
 
 	measure_add(&comparer->total.of[side], profile, id);
 	do {
-		measure_add(
-			&comparer->functions.items[profile_leaf_function(profile, stack)].of[side],
-			profile, id);
+		u32 function = profile_leaf_function(profile, stack);
+
+		/* It is there only if a graph is drawn too, which must not change the verdict. */
+		if (!(profile->functions.items[function].flags & FUNCTION_CUT_MARKER))
+			measure_add(&comparer->functions.items[function].of[side], profile, id);
 		stack = profile->stacks.items[stack].parent;
 	} while (comparer->options->children && stack != EMPTY_STACK);
 }

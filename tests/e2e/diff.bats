@@ -110,3 +110,15 @@ section() { sed -n "/^$1:/,/^\$/p" <<<"$output" | awk 'NR > 2 && NF { print $NF 
 	contains "$output" "cut.data, which is incomplete"
 	run -0 cprof diff before.data cut.data
 }
+
+@test "drawing a graph leaves the table as it is" {
+	cp "$SOURCE/tests/fixtures/v1-copies.data" cut.data
+	cprof diff --children cut.data cut.data >alone.txt
+	cprof diff --children -o change.svg cut.data cut.data | diff alone.txt -
+	grep -qF '[cut stack]' change.svg
+}
+
+@test "a mistyped --symfs is refused" {
+	run -255 cprof diff --symfs no/such before.data after.data
+	contains "$output" "--symfs: cannot open no/such"
+}

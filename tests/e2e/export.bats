@@ -159,6 +159,12 @@ pprof() {
 	refuses 'at least 300' --width 3 -o old.svg
 	refuses 'not thread, process or none' --root cpu
 	refuses 'would replace the recording' --format folded -o ./perf.data
+	# shellcheck disable=SC2094
+	refuses 'would replace the recording' --format folded -i - -o perf.data <perf.data
+	mkdir parts
+	cp perf.data parts/data
+	refuses 'would replace the recording' --format folded -i parts -o parts/data
+	rm -r parts
 	refuses 'missing.data' -i missing.data -o old.svg
 	refuses 'No space left' --format html -o /dev/full
 	[ "$(cat old.svg)" = kept ]
