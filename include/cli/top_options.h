@@ -24,7 +24,4 @@ struct top_settings top_settings_defaults(bool as_perf);
 /* Fills in what follows from the options and from having a command. */
 void top_settings_settle(struct top_settings *settings, bool has_command);
 
-/* The KEY_BITs of --sort, or 0. */
-u32 top_sort_keys(const struct top_settings *settings);
-
 void top_settings_free(struct top_settings *settings);

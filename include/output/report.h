@@ -58,6 +58,9 @@ struct report_options {
 MUST_CHECK struct error *report_parse_sort(struct report_options *options, const char *text);
 MUST_CHECK struct error *report_parse_graph(struct report_options *options, const char *text);
 
+/* The keys to sort by, as KEY_BITs; 0 if none were chosen. */
+u32 report_key_bits(const struct report_options *options);
+
 /* What the profile must be made with, for these options. */
 struct profile_options report_profile_options(const struct report_options *options);
 

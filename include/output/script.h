@@ -60,7 +60,11 @@ MUST_CHECK struct error *script_check_fields(const struct script_options *option
 bool script_shows_record(const struct script_options *options, const struct record *record);
 void script_write_record(const struct record *record, struct sink *out);
 
-/* Plays the replay to its end. */
+struct script_counts {
+	u64 samples, kept; /* by the filters */
+};
+
+/* Plays the replay to its end, and adds to `counts`. */
 MUST_CHECK struct error *script_write(struct replay *replay, const struct filter *filter,
 				      const struct script_options *options, struct notes *notes,
-				      struct sink *out);
+				      struct sink *out, struct script_counts *counts);

@@ -40,12 +40,11 @@ static bool can_be_read_again(const struct input_settings *input)
 static struct error *load_addresses(struct invocation *call, const struct input_settings *input,
 				    struct display *display, struct profile **profile)
 {
-	struct profile_options options = { .detail = DETAIL_ADDRESS,
-					   .mark_cut = true,
-					   .waits_in_user_code = true };
+	struct profile_options options = (*profile)->options;
 	struct profile *detailed = NULL;
 	struct error *err;
 
+	options.detail = DETAIL_ADDRESS;
 	browser_say(&display->browser, "Reading the recording again, for its addresses…");
 	TRY(display_draw(display));
 	display->has_changed = true;
@@ -60,24 +59,26 @@ static struct error *load_addresses(struct invocation *call, const struct input_
 }
 
 struct error *browse_recordings(struct invocation *call, const struct input_settings *input,
-				const struct source_search *sources, bool by_children)
+				const struct source_search *sources,
+				const struct report_options *table)
 {
 	const struct browser_options options = {
 		.title = input->paths.count > 1 ? "several recordings" : input->paths.items[0],
-		.by_children = by_children,
+		.keys = report_key_bits(table),
+		.by_children = table->children == CHILDREN_FIRST,
+		.shows_samples = table->show_samples,
 		.annotation.sources = *sources,
 		.annotation.binaries = input_replay_options(call, input, NULL).search,
 	};
-	const struct profile_options wanted = {
-		.detail = can_be_read_again(input) ? DETAIL_FUNCTION : DETAIL_ADDRESS,
-		.mark_cut = true,
-		.waits_in_user_code = true,
-	};
+	struct profile_options wanted = report_profile_options(table);
 	SCOPED(profile_drop) struct profile *profile = NULL;
 	SCOPED(display_close) struct display display = { 0 };
 	enum request request = REQUEST_NONE;
 
 	TRY(browse_check());
+	wanted.mark_cut = wanted.waits_in_user_code = true;
+	if (!can_be_read_again(input))
+		wanted.detail = DETAIL_ADDRESS;
 	display_init(&display, &options, call->notes);
 	TRY(input_load(call, input, &input->paths, wanted, &profile));
 	browser_show(&display.browser, profile);

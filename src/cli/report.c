@@ -113,9 +113,13 @@ static bool wants_browser(const struct settings *settings)
 {
 	const struct report_options *report = &settings->report;
 
-	return !settings->stdio && !settings->json && !settings->header &&
-	       !settings->has_table_option && report->children != CHILDREN_NONE &&
-	       !report->show_samples && !report->show_period && !report->quiet;
+	if (settings->stdio || settings->json)
+		return false;
+	if (settings->tui)
+		return true;
+	return !settings->header && !settings->has_table_option &&
+	       report->children != CHILDREN_NONE && !report->show_samples && !report->show_period &&
+	       !report->quiet && browse_is_possible();
 }
 
 static struct error *settle_defaults(const struct invocation *call, struct settings *settings)
@@ -144,6 +148,24 @@ static struct error *settle_defaults(const struct invocation *call, struct setti
 	return NULL;
 }
 
+static void warn_of_absent_keys(struct notes *notes, const struct profile *profile, u32 keys)
+{
+	bool has_cpu = false, has_cgroup = false;
+
+	if (!profile->rows.count || !(keys & (KEY_BIT(KEY_CPU) | KEY_BIT(KEY_CGROUP))))
+		return;
+	vec_for_each(row, &profile->rows) {
+		has_cpu |= row->cpu != UNKNOWN_CPU;
+		has_cgroup |= *profile->threads.items[row->thread].cgroup != '\0';
+	}
+	if ((keys & KEY_BIT(KEY_CPU)) && !has_cpu)
+		notes_warn(notes, "the samples do not say which CPU they were taken on; record "
+				  "with --sample-cpu");
+	if ((keys & KEY_BIT(KEY_CGROUP)) && !has_cgroup)
+		notes_warn(notes, "the samples do not say which cgroup they were taken in; record "
+				  "with --all-cgroups");
+}
+
 static struct error *print(struct invocation *call, struct settings *settings)
 {
 	SCOPED(profile_drop) struct profile *profile = NULL;
@@ -152,8 +174,23 @@ static struct error *print(struct invocation *call, struct settings *settings)
 	settings->input.header_out = settings->header && !settings->json ? call->out : NULL;
 	TRY(input_load(call, &settings->input, &settings->input.paths,
 		       report_profile_options(&settings->report), &profile));
+	warn_of_absent_keys(call->notes, profile, report_key_bits(&settings->report));
 	return (settings->json ? report_write_json : report_write)(profile, &settings->report,
 								   call->out);
+}
+
+static struct error *browse(struct invocation *call, struct settings *settings)
+{
+	struct report_options *report = &settings->report;
+
+	if (settings->header || report->separator || report->percent_limit > 0 ||
+	    report->relative || report->show_period || report->quiet)
+		notes_warn(call->notes,
+			   "the browser has no use for --header, --field-separator, "
+			   "--percent-limit, --percentage, --show-total-period or --quiet");
+	if (call->as_perf && !settings->has_children_option)
+		report->children = CHILDREN_FIRST;
+	return browse_recordings(call, &settings->input, &settings->sources, report);
 }
 
 static struct error *run(struct invocation *call)
@@ -168,11 +205,8 @@ static struct error *run(struct invocation *call)
 			TRY(describe(call, &settings, *path));
 		return NULL;
 	}
-	if (settings.tui || (wants_browser(&settings) && isatty(STDIN_FILENO) &&
-			     isatty(STDOUT_FILENO) && browse_is_possible()))
-		return browse_recordings(call, &settings.input, &settings.sources,
-					 settings.report.children == CHILDREN_FIRST ||
-						 (call->as_perf && !settings.has_children_option));
+	if (wants_browser(&settings))
+		return browse(call, &settings);
 	return print(call, &settings);
 }
 

@@ -1,5 +1,6 @@
 #include "output/script.h"
 #include "base/system.h"
+#include "base/text.h"
 #include "cli/input.h"
 #include "output/describe.h"
 #include <unistd.h>
@@ -16,7 +17,7 @@ static struct error *parse_fields(void *settings, const char *text)
 }
 
 static struct error *print(struct invocation *call, const struct settings *settings,
-			   const char *path)
+			   const char *path, struct script_counts *counts)
 {
 	struct replay_options options = input_replay_options(call, &settings->input, path);
 	SCOPED(replay_drop) struct replay *replay = NULL;
@@ -26,8 +27,8 @@ static struct error *print(struct invocation *call, const struct settings *setti
 		describe_header(replay_reader(replay), call->out);
 	if (settings->header_only)
 		return NULL;
-	TRY(script_write(replay, &settings->input.filter, &settings->script, call->notes,
-			 call->out));
+	TRY(script_write(replay, &settings->input.filter, &settings->script, call->notes, call->out,
+			 counts));
 	input_note_damage(call, replay);
 	return NULL;
 }
@@ -35,6 +36,7 @@ static struct error *print(struct invocation *call, const struct settings *setti
 static struct error *run(struct invocation *call)
 {
 	SCOPED(input_settings_free) struct settings settings = { 0 };
+	struct script_counts counts = { 0 };
 	struct arguments files;
 
 	TRY(command_parse(call, &settings, &files));
@@ -45,7 +47,11 @@ static struct error *run(struct invocation *call)
 	if (isatty(STDOUT_FILENO))
 		call->notes->progress = NULL;
 	vec_for_each(path, &settings.input.paths)
-		TRY(input_tolerate(call, &settings.input.paths, print(call, &settings, *path)));
+		TRY(input_tolerate(call, &settings.input.paths,
+				   print(call, &settings, *path, &counts)));
+	if (counts.samples && !counts.kept)
+		notes_warn(call->notes, "the filters left out every sample, %s in all",
+			   text_count(counts.samples).text);
 	return NULL;
 }
 

@@ -123,7 +123,7 @@ static struct error *run_browsing(struct invocation *call, struct top_settings *
 	struct profile_options profile = profile_options_of(settings);
 	const struct browser_options options = {
 		.title = describe_target(&settings->target, command, &title),
-		.keys = top_sort_keys(settings),
+		.keys = report_key_bits(&settings->report),
 		.by_children = settings->report.children == CHILDREN_FIRST,
 		.shows_samples = settings->report.show_samples,
 		.is_live = true,
@@ -163,6 +163,7 @@ static struct error *run(struct invocation *call)
 	struct arguments command;
 
 	TRY(command_parse(call, &settings, &command));
+	TRY(input_check_symfs(&settings.input));
 	target_spec_settle(&settings.target, &settings.sampling.events, call->as_perf, call->notes);
 	top_settings_settle(&settings, command.count);
 	if (settings.tui && wants_print(&settings))

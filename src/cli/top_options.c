@@ -20,18 +20,9 @@ struct top_settings top_settings_defaults(bool as_perf)
 	};
 }
 
-u32 top_sort_keys(const struct top_settings *settings)
-{
-	u32 keys = 0;
-
-	for (size_t i = 0; i < settings->report.key_count; i++)
-		keys |= KEY_BIT(settings->report.keys[i]);
-	return keys;
-}
-
 void top_settings_settle(struct top_settings *settings, bool has_command)
 {
-	u32 keys = top_sort_keys(settings);
+	u32 keys = report_key_bits(&settings->report);
 
 	if (!has_command && target_spec_is_empty(&settings->target))
 		settings->target.all_cpus = true;

@@ -120,6 +120,15 @@ struct error *report_parse_graph(struct report_options *options, const char *tex
 	return NULL;
 }
 
+u32 report_key_bits(const struct report_options *options)
+{
+	u32 keys = 0;
+
+	for (size_t i = 0; i < options->key_count; i++)
+		keys |= KEY_BIT(options->keys[i]);
+	return keys;
+}
+
 struct profile_options report_profile_options(const struct report_options *options)
 {
 	/* In a short table, every wait would otherwise be one row: the scheduler. */

@@ -14,6 +14,7 @@ struct script {
 	struct replay *replay;
 	const struct script_options *options;
 	struct sink *out;
+	struct script_counts *counts;
 	struct sieve *sieve;
 	struct tracepoints *tracepoints;
 	struct frame_printer frames;
@@ -242,6 +243,8 @@ static struct error *write_step(struct script *script, struct replay_step *step)
 	if (step->kind != REPLAY_SAMPLE)
 		return step->kind == REPLAY_PAUSE ? sink_flush(script->out) : NULL;
 	TRY(sieve_judge(script->sieve, &step->sample, &verdict));
+	script->counts->samples++;
+	script->counts->kept += verdict == VERDICT_KEEP;
 	if (verdict == VERDICT_KEEP && fields_of(script, step->sample.event))
 		TRY(write_sample(script, &step->sample, step->record,
 				 fields_of(script, step->sample.event)));
@@ -279,10 +282,12 @@ static struct error *prepare(struct script *script, const struct filter *filter,
 
 struct error *script_write(struct replay *replay, const struct filter *filter,
 			   const struct script_options *options, struct notes *notes,
-			   struct sink *out)
+			   struct sink *out, struct script_counts *counts)
 {
 	SCOPED(script_free)
-	struct script script = { .replay = replay, .options = options, .out = out };
+	struct script script = {
+		.replay = replay, .options = options, .out = out, .counts = counts
+	};
 	struct replay_step step;
 
 	TRY(prepare(&script, filter, notes));

@@ -134,3 +134,11 @@ has_ended() { ! grep -qs "^State:.[^Z]" "/proc/$1/status"; }
 	keys q
 	ends_tidily 0
 }
+
+@test "--tui takes the table's keys and sample counts" {
+	open_screen 80 24 "cprof report --tui -n --sort comm $SOURCE/tests/fixtures/v1-packed.data -f"
+	sees 'Self +Samples +Command'
+	sees '100.00% +10 +nested'
+	keys q
+	ends_tidily 0
+}

@@ -217,3 +217,22 @@ samples() { cprof report --json "$@" | jq '.events[0].samples'; }
 		contains "$(cprof "$command" --help)" $'Examples:\n  cprof '
 	done
 }
+
+@test "a key that the recording lacks, and filters that leave nothing, get a hint" {
+	cp "$SOURCE/tests/fixtures/v1-packed.data" packed.data
+	run -0 --separate-stderr cprof report -s cpu,cgroup packed.data
+	contains "$stderr" "record with --sample-cpu"
+	contains "$stderr" "record with --all-cgroups"
+	run -0 --separate-stderr cprof report -s cpu
+	[ -z "$stderr" ]
+	run -0 --separate-stderr cprof script --comms absent packed.data packed.data
+	[ -z "$output" ]
+	[ "$stderr" = "cprof: warning: the filters left out every sample, 20 in all" ]
+	run -0 --separate-stderr cprof script --comms nested perf.data packed.data
+	[ -z "$stderr" ]
+}
+
+@test "--stdio and --json override --tui" {
+	cprof report --tui --stdio | cmp - <(cprof report)
+	cprof report --json --tui | cmp - <(cprof report --json)
+}

@@ -27,7 +27,8 @@ static struct error *script(struct replay *replay, struct sink *out)
 					  .show_switches = true };
 
 	TRY(script_choose_fields(&options, "-trace"));
-	return script_write(replay, &(struct filter){ 0 }, &options, NULL, out);
+	return script_write(replay, &(struct filter){ 0 }, &options, NULL, out,
+			    &(struct script_counts){ 0 });
 }
 
 static struct error *read_all(int fd, bool as_script)
