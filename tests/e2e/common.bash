@@ -25,9 +25,10 @@ common_setup() {
 	started=()
 }
 
+# Not all that was started: the id of a process that has ended may be another's by now.
 common_teardown() {
 	local pid
-	for pid in "${started[@]}"; do
+	for pid in $(jobs -p); do
 		kill -KILL "$pid" 2>/dev/null || true
 		wait "$pid" 2>/dev/null || true
 	done
@@ -51,6 +52,16 @@ wait_until() {
 	done
 	echo "gave up waiting for: $*" >&2
 	return 1
+}
+
+cpu_ms() { awk -v hz="$(getconf CLK_TCK)" '{ print int(($14 + $15) * 1000 / hz) }' "/proc/$1/stat"; }
+
+# has_run MILLISECONDS PID: it has used that much CPU time.
+has_run() { [ "$(cpu_ms "$2")" -ge "$1" ]; }
+
+# has_samples COUNT FILE
+has_samples() {
+	[ -s "$2" ] && [ "$("${READER:-cprof}" script -G -F tid -i "$2" 2>/dev/null | wc -l)" -ge "$1" ]
 }
 
 need() {
@@ -82,13 +93,14 @@ build() {
 		-pthread "$@"
 }
 
+# Drops what says how a function was compiled: inlined, or as a clone.
+plain_names() { LC_ALL=C sed -E 's/ \(inlined\)//g; s/\.(constprop|isra|part)\.[0-9]+//g'; }
+
 # stacks [SCRIPT OPTIONS...]: one line a sample, with its function names from the root: a;b;c
 stacks() {
-	"${READER:-cprof}" script -F tid,ip,sym "$@" | awk '
+	"${READER:-cprof}" script -F tid,ip,sym "$@" | plain_names | awk '
 		/^\t/ {
 			sub(/^\t *[0-9a-f]+ /, "")
-			sub(/ \(inlined\)$/, "")
-			gsub(/\.(constprop|isra|part)\.[0-9]+/, "")
 			stack = stack == "" ? $0 : $0 ";" stack
 		}
 		/^$/ { print stack; stack = "" }'

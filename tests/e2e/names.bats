@@ -20,7 +20,7 @@ teardown() {
 	[ -z "$target_pid" ] || rm -f "/tmp/perf-$target_pid.map"
 }
 
-record() { cprof record -q -e cpu-clock:u "$@"; }
+record() { cprof record -q -m 16M -e cpu-clock:u "$@"; }
 
 build_id() { readelf -n "$1" | awk '/Build ID/ { print $3 }'; }
 
@@ -74,8 +74,10 @@ need_kernel_names() {
 	need g++ perf
 	g++ -O2 -g "$PROGRAMS/word_count.cpp" -o words
 	record -g ./words
-	cprof script -G -F ip,sym,dso --no-inline | grep -F "($PWD/words)" | grep -v @plt >ours
-	perf script -G -F ip,sym,dso | grep -F "($PWD/words)" | grep -v '@plt\|unknown' | diff - ours
+	# perf takes some PLT stubs for a part of _init, and has no name for others.
+	functions() { grep -F "($PWD/words)" | grep -vE '@plt|unknown| _init '; }
+	cprof script -G -F ip,sym,dso --no-inline | functions >ours
+	perf script -G -F ip,sym,dso | functions | diff - ours
 	contains "$(cat ours)" "words::each_word<words::ranked[abi:cxx11](int)::{lambda("
 	contains "$(stacks)" ";words::ranked::{lambda}::operator();"
 }
@@ -120,7 +122,11 @@ need_kernel_names() {
 	split_off
 	objcopy --add-gnu-debuglink=nested.debug nested
 	mkdir box
-	record unshare -m sh -c 'mount -t tmpfs none box && mv nested nested.debug box && exec box/nested 500'
+	start cprof record -q -e cpu-clock:u unshare -m sh -c \
+		'mount -t tmpfs none box && mv nested nested.debug box && exec box/nested 30000'
+	wait_until has_samples 150 perf.data
+	kill $!
+	wait $! || [ $? = 143 ]
 	shows "$WITH_INLINES"
 }
 
@@ -161,10 +167,16 @@ need_kernel_names() {
 @test "kernel names come from the cache, another boot's list, or the given list" {
 	need_kernel_names
 	build clock_reader
-	cprof record -q ./clock_reader kernel
+	grep -qa GNU /sys/kernel/notes || skip "the kernel has no build id"
+	# A recording that ends before the list is copied goes without it.
+	mkfifo gate
+	exec 7<>gate
+	start cprof record -q sh -c './clock_reader kernel; read -r _ <gate' 7>&-
+	wait_until compgen -G '.debug/*kallsyms*/*/kallsyms'
+	echo >&7
+	wait $!
 	shows ';ksys_read;'
 	kept=$(echo .debug/*kallsyms*/*/kallsyms)
-	[ -f "$kept" ] || skip "the kernel has no build id"
 	# Another boot's addresses differ in some of their middle digits.
 	awk '/^ffff/ { sub(/^ffff/, "fffe"); sub(/ ksys_read$/, " listed_read"); print }' /proc/kallsyms >other
 	shows ';listed_read;' --kallsyms other

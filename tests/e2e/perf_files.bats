@@ -5,7 +5,8 @@ load common
 
 setup_file() {
 	enter "$BATS_FILE_TMPDIR"
-	build nested -fno-omit-frame-pointer
+	# Without lazy binding no sample falls in the head of the PLT, which has no name.
+	build nested -fno-omit-frame-pointer -Wl,-z,now
 }
 
 # perf 6.1 cannot take call chains without privileges on later kernels.

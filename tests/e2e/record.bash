@@ -27,8 +27,6 @@ teardown() {
 # samples [SCRIPT OPTIONS...]: how many there are, by cprof or $READER
 samples() { "${READER:-cprof}" script -G -F tid "$@" | wc -l; }
 
-has_samples() { [ -s "$2" ] && [ "$(samples -i "$2" 2>/dev/null)" -ge "$1" ]; }
-
 # lost [SCRIPT OPTIONS...]: the sum of the LOST records
 lost() {
 	"${READER:-cprof}" script -G -F tid --show-lost-events "$@" 2>/dev/null |

@@ -7,7 +7,7 @@ load record
 setup_file() { build_for_file nested faulter turnover; }
 
 @test "a command is recorded with whole stacks, which perf reads too" {
-	run -0 --separate-stderr cprof record "$bin/nested" 300
+	run -0 --separate-stderr cprof record -m 16M "$bin/nested" 300
 	[ -z "$output" ]
 	[[ $stderr =~ [0-9]+\ samples,\ none\ lost.*perf.data.*Next:\ cprof\ report ]]
 	between 270 "$(samples)" 400
@@ -122,7 +122,7 @@ setup_file() { build_for_file nested faulter turnover; }
 @test "-p and -t name a process that was already running, though its binary is gone" {
 	cp "$bin/nested" gone
 	start ./gone 20000
-	wait_until grep -q gone "/proc/$!/maps"
+	wait_until has_run 20 $!
 	rm gone
 	cprof record -q -F 4999 -p $! -- sleep 0.2
 	cprof record -q -F 4999 -t $! --duration 0.2 -o thread.data
@@ -153,8 +153,10 @@ setup_file() { build_for_file nested faulter turnover; }
 @test "-a and -C see processes old and new" {
 	need_root
 	start taskset -c 0 "$bin/nested" 20000
-	wait_until grep -q nested "/proc/$!/maps"
-	cprof record -q -ag -F 1999 -- "$bin/faulter" 1 20000
+	wait_until has_run 20 $!
+	export -f wait_until has_run cpu_ms
+	cprof record -q -ag -F 1999 -- \
+		bash -c "$bin/faulter 1 20000; wait_until has_run \$((\$(cpu_ms $!) + 30)) $!"
 	cprof record -q -C 0 -g -F 1999 -o one.data --duration 0.2
 	kill $!
 	cprof script -G -F comm,ip,sym >all
@@ -201,8 +203,13 @@ setup_file() { build_for_file nested faulter turnover; }
 }
 
 @test "-D leaves out the start but not its maps" {
-	cprof record -q -D 300 sh -c "$bin/faulter 1 100; exec $bin/nested 600"
-	between 20 "$(samples)" 590
+	local began
+	began=$(perl -MTime::HiRes=clock_gettime,CLOCK_MONOTONIC -e 'print clock_gettime(CLOCK_MONOTONIC)')
+	start cprof record -q -D 500 sh -c "$bin/faulter 1 100; exec $bin/nested 30000"
+	wait_until has_samples 100 perf.data
+	kill $!
+	wait $! || [ $? = 143 ]
+	between 0.5 "$(cprof script -G -F time | awk -v began="$began" 'NR == 1 { print $1 - began }')" 30
 	shows "$WHOLE"
 }
 

@@ -6,6 +6,13 @@ load record
 
 setup_file() { build_for_file nested faulter late_map; }
 
+# finish_after COUNT: lets the command end once the recorder has written that many samples.
+finish_after() {
+	wait_until has_samples "$1" perf.data
+	touch go
+	wait $!
+}
+
 @test "a binary that is overwritten afterwards keeps its names, with or without a build id" {
 	local style
 	for style in sha1 none; do
@@ -39,15 +46,18 @@ setup_file() { build_for_file nested faulter late_map; }
 	need_namespaces
 	build nested -O1
 	mkdir box
-	cprof record -q -F 9999 unshare -m sh -c \
-		'mount -t tmpfs none box && mv nested box && box/nested 3 && sleep 0.2'
-	between 15 "$(stacks | grep -cE "$WHOLE")" 100
+	# The recorder is stopped, so that it hears of the program only after its end.
+	start cprof record -q unshare -m sh -c 'mount -t tmpfs none box && mv nested box &&
+		kill -STOP $PPID && box/nested 60; kill -CONT $PPID; until [ -e go ]; do sleep 0.1; done'
+	finish_after 50
+	between 45 "$(stacks | grep -cE "$WHOLE")" 100
 }
 
 @test "a JIT map that a container writes at its exit is kept" {
 	need_namespaces
-	cprof record -q unshare -mpf sh -c \
+	start cprof record -q unshare -mpf sh -c \
 		"exec 7<$bin/late_map; mount -t proc none /proc && mount -t tmpfs none /tmp && /proc/self/fd/7"
+	finish_after 200
 	shows generated_code
 }
 
@@ -79,8 +89,9 @@ setup_file() { build_for_file nested faulter late_map; }
 
 @test "a private /tmp can be unmounted once its runtime has ended" {
 	need_namespaces
-	cprof record -q unshare -m sh -c \
-		"exec 7<$bin/late_map; mount -t tmpfs none /tmp && /proc/self/fd/7 && sleep 0.5 && umount /tmp"
+	start cprof record -q unshare -m sh -c "exec 7<$bin/late_map; mount -t tmpfs none /tmp &&
+		/proc/self/fd/7 && timeout 30 sh -c 'until umount /tmp; do sleep 0.2; done'"
+	finish_after 300
 	shows generated_code
 }
 

@@ -35,6 +35,7 @@ setup_file() { build_for_file nested faulter bystander stop_counter; }
 	local sign status
 	for sign in "" -; do
 		rm -f ready "done"
+		status=0
 		start env --default-signal setsid cprof record "$bin/stop_counter" >stops 2>said
 		wait_until test -e ready
 		kill -TERM -- $sign$!
@@ -145,14 +146,18 @@ kill_at_each_write() {
 @test "a file is readable while it grows, and after SIGKILL lacks at most half a second" {
 	cp "$bin/nested" .
 	start ./nested 30000
-	local target=$! now
-	start cprof record -q -p $target
-	wait_until has_samples 200 perf.data
-	now=$(perl -MTime::HiRes=clock_gettime,CLOCK_MONOTONIC -e \
-		"kill 'KILL', $!; print clock_gettime(CLOCK_MONOTONIC)")
+	local target=$! before used
+	start cprof record -q -m 16M -p $target
+	wait_until test -e perf.data
+	# The target's CPU time is the clock, since it slows down with the recorder on a busy machine.
+	before=$(cpu_ms $target)
+	wait_until has_run $((before + 800)) $target
+	has_samples 200 perf.data
+	used=$(($(cpu_ms $target) - before))
+	kill -KILL $!
 	wait $! || true
 	kill $target
-	between 0 "$(cprof script -G -F time | awk -v now="$now" 'END { print now - $1 }')" 0.5
+	between $((used - 500)) "$(samples)" 30000
 	rm nested && cp "$bin/faulter" nested
 	shows "$WHOLE"
 	run -0 cprof report --stdio
@@ -243,13 +248,14 @@ kill_at_each_write() {
 	mkdir -m 777 open && cd open
 	cp "$CPROF" "$bin/nested" .
 	local work='for cpu in $(seq $(nproc)); do ./nested 300 & done; wait'
-	run -0 env HOME=. prlimit --memlock=0 setpriv --reuid=65534 --regid=65534 --clear-groups \
-		./cprof record sh -c "$work"
+	# All processes of a user share one allowance for sample buffers.
+	local user=(setpriv --reuid=$((2000000000 + $$)) --regid=65534 --clear-groups)
+	run -0 env HOME=. prlimit --memlock=0 "${user[@]}" ./cprof record sh -c "$work"
 	contains "$output" "user space only"
 	contains "$output" "ulimit -l"
 	between $((240 * $(nproc))) "$(samples -f)" $((400 * $(nproc)))
 	shows "$WHOLE" -f
-	run -255 setpriv --reuid=65534 --regid=65534 --clear-groups ./cprof record --wall true
+	run -255 "${user[@]}" ./cprof record --wall true
 	contains "$output" "--wall needs the right to sample the kernel"
 	contains "$output" perf_event_paranoid
 }

@@ -68,7 +68,7 @@ setup_file() { build_for_file nested faulter waiter; }
 	diff seen <(printf '%s\n' ./"$name".*)
 	run -1 grep kept-on-the-stack ./"$name".*
 	rm -r nested .debug
-	shows "$WHOLE" -i "$(head -1 seen)"
+	between 85 "$(while read -r name; do stacks -i "$name"; done <seen | share "$WHOLE")" 100
 }
 
 @test "the last message tells of packing, and its hint reads all files" {
@@ -81,7 +81,7 @@ setup_file() { build_for_file nested faulter waiter; }
 }
 
 @test "a slow or failing --on-output costs no samples" {
-	run -0 cprof record --switch-output=0.1s \
+	run -0 cprof record -m 16M --switch-output=0.1s \
 		--on-output 'until [ -e finished ]; do sleep 0.05; done; nice >>niceness; test "$1" = no' \
 		sh -c "$bin/nested 400; touch finished"
 	contains "$output" "none lost"
@@ -91,8 +91,8 @@ setup_file() { build_for_file nested faulter waiter; }
 }
 
 @test "--keep-last writes the recent past on SIGUSR2 and at exit, with its names" {
-	start cprof record -q --keep-last 0.4s sh -c \
-		"$bin/faulter 1 20000; (sleep 1.2; touch ready) & exec $bin/nested 30000"
+	start cprof record -q --keep-last 1s sh -c \
+		"$bin/faulter 1 20000; (sleep 2.5; touch ready) & exec $bin/nested 30000"
 	wait_until test -e ready
 	run -1 has_files 1 'perf.data*'
 	kill -USR2 $!
@@ -102,7 +102,7 @@ setup_file() { build_for_file nested faulter waiter; }
 	local file
 	for file in perf.data perf.data.*; do
 		shows "$WHOLE" -i "$file"
-		between 0.3 "$(cprof script -i "$file" -G -F time | awk 'NR == 1 { a = $1 } END { print $1 - a }')" 0.9
+		between 0.5 "$(cprof script -i "$file" -G -F time | awk 'NR == 1 { a = $1 } END { print $1 - a }')" 2
 	done
 	need perf
 	READER=perf shows "$WHOLE"

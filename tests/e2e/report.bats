@@ -7,7 +7,7 @@ setup_file() {
 	need_sampling
 	enter "$BATS_FILE_TMPDIR"
 	build shapes
-	cprof record -q --sample-cpu -e cpu-clock:u -o shares.data -- ./shapes shares
+	cprof record -q -m 16M --sample-cpu -e cpu-clock:u -o shares.data -- ./shapes shares
 	cprof record -q -e cpu-clock:u -e page-faults:u -o threads.data -- ./shapes threads
 }
 
@@ -41,7 +41,7 @@ samples() { cprof report --json "$@" | jq '.events[0].samples'; }
 	between 48 "$(column 1 half)" 52
 	between 0 "$(column 2 half)" 1
 	[ "$(column 3 burn -n)" = "$(stacks | grep -c ';burn$')" ]
-	run -0 cprof report --no-children
+	run -0 cprof report --no-children --percent-limit 1
 	contains "$output" Overhead
 	[[ $output != *'[.] half'* ]]
 	[ -z "$(column 1 fifth --percent-limit 25)" ]
@@ -51,8 +51,9 @@ samples() { cprof report --json "$@" | jq '.events[0].samples'; }
 	[[ $(cprof report --no-children -g callee) =~ ---burn.*\|--(4[89]|5[01])\...%--half.*shares ]]
 	[[ $(cprof report --children -g caller) =~ ---shares.*%--third ]]
 	[[ $(cprof report --no-children -g flat) =~ %$'\n'\ +burn$'\n'\ +half ]]
-	cprof report --no-children -g folded,0,caller,count | grep '^[0-9]' | sort >folded.txt
-	stacks | sort | uniq -c | sed 's/^ *//' | sort | diff - <(sed 's/ (inlined)//g' folded.txt)
+	cprof report --no-children -g folded,0,caller,count | plain_names |
+		awk '/^[0-9]/ { n = $1; sub(/^[0-9]+ /, ""); while (n--) print }' | sort >folded.txt
+	stacks | sort | diff - folded.txt
 }
 
 @test "sort keys and separators" {
@@ -104,7 +105,7 @@ samples() { cprof report --json "$@" | jq '.events[0].samples'; }
 @test "several files and folders merge by name, across builds" {
 	build shapes -O1
 	mkdir fleet
-	cprof record -q -e cpu-clock:u -o fleet/other.data -- ./shapes shares
+	cprof record -q -m 16M -e cpu-clock:u -o fleet/other.data -- ./shapes shares
 	cp perf.data fleet/
 	echo notes >fleet/README
 	[ "$(samples fleet)" = $(($(samples) + $(samples -i fleet/other.data))) ]

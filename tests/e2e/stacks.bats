@@ -12,7 +12,7 @@ setup_file() {
 
 record_shape() {
 	need_sampling
-	cprof record -q "${@:2}" -- "$BATS_FILE_TMPDIR/shapes" "$1"
+	cprof record -q -m 16M "${@:2}" -- "$BATS_FILE_TMPDIR/shapes" "$1"
 }
 
 need_x86_64() { [ "$(uname -m)" = x86_64 ] || skip "needs x86-64"; }

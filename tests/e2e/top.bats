@@ -33,12 +33,15 @@ is_quiet() { [ "$(tail -n 1 "$1")" = "# No samples" ]; }
 }
 
 @test "-z counts each sample once, also across renewals" {
-	cprof top -z -d 0.1 --renew 0.4 -e cpu-clock:u -c 1000000 ./nested 600 >tables.txt
+	cprof top -z -m 16M -d 0.1 --renew 0.4 -e cpu-clock:u -c 1000000 ./nested 600 >tables.txt
 	between 540 "$(total tables.txt)" 690
 }
 
 @test "the first table claims only the time whose samples have arrived" {
-	cprof top -z -d 2 --iterations 2 sh -c './nested 50; exec sleep 2.2' >tables.txt
+	start cprof top -z -d 2 sh -c './nested 50; exec sleep 100' >tables.txt
+	wait_until test -s tables.txt
+	kill $!
+	wait $!
 	head -1 tables.txt | grep -E ' in ([4-9][0-9](\.[0-9]+)? ms|[0-9]{3} ms|1\.[0-9]+ s)'
 }
 
@@ -61,6 +64,7 @@ is_quiet() { [ "$(tail -n 1 "$1")" = "# No samples" ]; }
 @test "-p watches a process until it ends, and leaves it running if top ends first" {
 	start ./nested 60000
 	local pid=$!
+	wait_until has_run 20 "$pid"
 	cprof top -p "$pid" -d 0.5 --iterations 1 -E 2 --children --focus inner >table.txt
 	[ "$(counts table.txt | wc -l)" = 1 ]
 	[ "$(grep -c ' 100.00% ' table.txt)" = 2 ]

@@ -12,7 +12,8 @@ load common
 	chmod u+w demo-program.c
 	while read -r -u 4 command; do
 		run -0 bash -c "$command"
-		[[ $output != *warning* ]]
+		# A stalled machine loses samples, which is no fault of the tutorial.
+		[[ $(grep -vE 'buffers overflowed|lost samples' <<<"$output") != *warning* ]]
 		output_of[$command]+=$output$'\n'
 	done 4< <(sed -n 's/^\$ //p' "$SOURCE/doc/tutorial.md")
 

@@ -13,7 +13,8 @@ NAMED void read_clock(void)
 
 NAMED int read_zeros(int fd)
 {
-	static char buffer[1 << 20];
+	/* Large enough for the reading to dwarf the way into the kernel and out. */
+	static char buffer[8 << 20];
 
 	return read(fd, buffer, sizeof(buffer)) < 0;
 }

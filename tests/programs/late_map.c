@@ -1,4 +1,7 @@
-/* Runs a copy of a function from anonymous memory, and names it in a perf map only as it exits. */
+/*
+ * Runs a copy of a function from anonymous memory until the file "go" exists, and names it in a
+ * perf map only as it exits.
+ */
 #include <stdio.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -21,7 +24,8 @@ int main(void)
 
 	memcpy(code, (void *)count_down, CODE_SIZE);
 	__builtin___clear_cache(code, code + CODE_SIZE);
-	((void (*)(long))code)(600000000);
+	while (access("go", F_OK) != 0)
+		((void (*)(long))code)(10000000);
 	snprintf(path, sizeof(path), "/tmp/perf-%d.map", getpid());
 	map = fopen(path, "w");
 	return !map || fprintf(map, "%lx %x generated_code\n", (long)code, CODE_SIZE) < 0 ||
