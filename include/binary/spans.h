@@ -34,3 +34,20 @@ size_t spans_up_to(const span_vec *spans, u64 addr);
 
 /* The span that holds `addr`, among sorted ones that do not overlap; or NULL. */
 const struct span *spans_find(const span_vec *spans, u64 addr);
+
+/*
+ * Leads a search of many sorted spans to the few near an address, which spares most of its cache
+ * misses. All zeros is the index of no spans.
+ */
+struct span_index {
+	u32_vec below; /* for each block of addresses, how many spans start before it */
+	u64 base;
+	u32 block_bits;
+};
+
+MUST_CHECK struct error *span_index_build(struct span_index *index, const span_vec *spans);
+void span_index_free(struct span_index *index);
+
+/* As spans_up_to and spans_find. */
+size_t span_index_up_to(const struct span_index *index, const span_vec *spans, u64 addr);
+const struct span *span_index_find(const struct span_index *index, const span_vec *spans, u64 addr);

@@ -42,6 +42,7 @@ struct symtab {
 	struct symbol_source sources[SYMTAB_MAX_SOURCES];
 	u32 source_count;
 	span_vec spans;
+	struct span_index index;
 	struct table names; /* by span value */
 	struct arena arena;
 	bool demangle;

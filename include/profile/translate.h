@@ -4,6 +4,15 @@
 #include "base/table.h"
 #include "profile/profile.h"
 
+/* A function by the replay's strings and addresses, which are quick to compare. */
+struct known_function {
+	const struct module *module;
+	u64 name;  /* its address; for code without a name, its start plus one, or 0 */
+	u32 flags; /* the key ends here */
+	u32 function;
+	u32 frame; /* at DETAIL_FUNCTION, where a function has only one */
+};
+
 /* Set the first four fields; the rest starts as zeros. */
 struct translator {
 	struct profile *profile;
@@ -11,11 +20,11 @@ struct translator {
 	const struct sieve *sieve;
 	bool inlines;
 
-	struct table modules;	/* the profile's id plus one, by address */
-	struct table functions; /* the profile's id, by the address of a name */
-	u32_vec lists;		/* for each location a count, then its frames from the outermost */
-	u32_vec list_of;	/* an index into `lists` plus one, by location */
-	u32_vec stack_of[2];	/* the profile's id plus one, by the replay's; plain and marked */
+	struct table modules; /* the profile's id plus one, by address */
+	ID_SET(struct known_function) functions;
+	u32_vec lists;	     /* for each location a count, then its frames from the outermost */
+	u32_vec list_of;     /* an index into `lists` plus one, by location */
+	u32_vec stack_of[2]; /* the profile's id plus one, by the replay's; plain and marked */
 	u32_vec path;
 };
 

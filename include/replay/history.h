@@ -18,6 +18,7 @@ struct history {
 	bool may_join;
 	struct table threads;	   /* by tid */
 	const struct trail *trail; /* the user frames of the latest sample */
+	size_t nodes_to_restore;   /* about how many the last history_forget_stacks made work for */
 };
 
 void history_free(struct history *history);
@@ -28,6 +29,8 @@ void history_forget(struct history *history, u32 tid);
 /* Joins and interns the frames of a sample whose `tid` and `end` are set. */
 MUST_CHECK struct error *history_add_stack(struct history *history, const struct batch_item *item,
 					   const struct frame *frames, struct sample *sample);
+
+bool history_has_old_stacks(const struct history *history);
 
 /* Empties the set of stacks, but for those of open waits. */
 MUST_CHECK struct error *history_forget_stacks(struct history *history);

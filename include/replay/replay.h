@@ -76,3 +76,6 @@ MUST_CHECK struct error *replay_addresses(const struct replay *replay, u64_vec *
  * ids lose their meaning. Call it between steps.
  */
 MUST_CHECK struct error *replay_forget_stacks(struct replay *replay);
+
+/* Whether it is time for that. Stacks grow with every sample until it is done. */
+bool replay_has_old_stacks(const struct replay *replay);

@@ -1,6 +1,11 @@
 /*
- * Interned locations and stacks. Ids follow the order of the samples, so they are the same for any
- * number of threads. A location is named once, and only when somebody asks.
+ * Interned locations, and the stacks of recent samples. Ids follow the order of the samples, so
+ * they are the same for any number of threads. A location is named once, and only when somebody
+ * asks.
+ *
+ * A stack shares its outer nodes with its thread's previous one, but equal stacks can have
+ * different ids: most stacks of addresses occur once, and looking for them costs more than keeping
+ * them does.
  */
 #pragma once
 
@@ -49,7 +54,7 @@ struct stack_node {
 /* Items move as the sets grow. */
 struct stacks {
 	ID_SET(struct location) locations;
-	ID_SET(struct stack_node) nodes;
+	VEC(struct stack_node) nodes;
 	u32_vec by_ticket; /* locations plus one */
 	struct arena arena;
 };
@@ -62,6 +67,14 @@ MUST_CHECK struct error *stacks_locate(struct stacks *stacks, const struct frame
 /* The stack of `parent` with `frame` called from its leaf. */
 MUST_CHECK struct error *stacks_push(struct stacks *stacks, u32 parent, const struct frame *frame,
 				     u32 *ret);
+
+/* The same for a location that is known. */
+static inline MUST_CHECK struct error *stacks_add_node(struct stacks *stacks, u32 parent,
+						       u32 location, u32 *ret)
+{
+	*ret = stacks->nodes.count;
+	return vec_push(&stacks->nodes, (struct stack_node){ parent, location });
+}
 
 /* Gives the location with at least that much known of it. */
 MUST_CHECK struct error *stacks_name(struct stacks *stacks, u32 location, enum naming naming,

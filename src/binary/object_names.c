@@ -46,6 +46,7 @@ void object_names_free(struct object_names *names)
 	elf_file_destroy(names->embedded);
 	table_free(&names->stubs);
 	vec_free(&names->functions);
+	span_index_free(&names->function_index);
 	arena_free(&names->arena);
 	*names = (struct object_names){ 0 };
 }
@@ -94,6 +95,7 @@ static struct error *load_functions(struct object_names *names)
 	TRY(frame_section_of_debug_frame(owner, &arena, &section));
 	TRY(frame_section_functions(&section, &names->functions));
 	TRY(spans_sort(&names->functions));
+	TRY(span_index_build(&names->function_index, &names->functions));
 	names->has_functions = true;
 	return NULL;
 }
@@ -150,7 +152,7 @@ struct error *object_names_find(struct object_names *names, u64 elf_addr, struct
 		return NULL;
 	if (!names->has_functions)
 		TRY(load_functions(names));
-	function = spans_find(&names->functions, elf_addr);
+	function = span_index_find(&names->function_index, &names->functions, elf_addr);
 	/*
 	 * A symbol without a size does not reach into a later function, whose name was stripped.
 	 * The range of a signal trampoline starts before its symbol.

@@ -1,5 +1,8 @@
 #include "binary/spans.h"
 
+/* As many as fill a cache line. */
+#define SPANS_PER_BLOCK 4
+
 #define DIGIT_BITS 11
 #define DIGIT_VALUES (1u << DIGIT_BITS)
 
@@ -113,10 +116,8 @@ struct error *spans_flatten(span_vec *spans)
 	return NULL;
 }
 
-size_t spans_up_to(const span_vec *spans, u64 addr)
+static size_t search(const span_vec *spans, size_t low, size_t high, u64 addr)
 {
-	size_t low = 0, high = spans->count;
-
 	while (low < high) {
 		size_t middle = low + (high - low) / 2;
 
@@ -128,10 +129,59 @@ size_t spans_up_to(const span_vec *spans, u64 addr)
 	return low;
 }
 
-const struct span *spans_find(const span_vec *spans, u64 addr)
+size_t spans_up_to(const span_vec *spans, u64 addr)
 {
-	size_t count = spans_up_to(spans, addr);
+	return search(spans, 0, spans->count, addr);
+}
 
+static const struct span *last_if_holding(const span_vec *spans, size_t count, u64 addr)
+{
 	return count && span_holds(&spans->items[count - 1], addr) ? &spans->items[count - 1]
 								   : NULL;
+}
+
+const struct span *spans_find(const span_vec *spans, u64 addr)
+{
+	return last_if_holding(spans, spans_up_to(spans, addr), addr);
+}
+
+struct error *span_index_build(struct span_index *index, const span_vec *spans)
+{
+	u64 extent;
+
+	span_index_free(index);
+	if (!spans->count)
+		return NULL;
+	index->base = spans->items[0].start;
+	extent = spans->items[spans->count - 1].start - index->base;
+	while (extent >> index->block_bits > spans->count / SPANS_PER_BLOCK + 1)
+		index->block_bits++;
+	TRY(vec_extend_to(&index->below, (extent >> index->block_bits) + 2));
+	vec_for_each(span, spans)
+		index->below.items[((span->start - index->base) >> index->block_bits) + 1]++;
+	for (size_t block = 1; block < index->below.count; block++)
+		index->below.items[block] += index->below.items[block - 1];
+	return NULL;
+}
+
+void span_index_free(struct span_index *index)
+{
+	vec_free(&index->below);
+	*index = (struct span_index){ 0 };
+}
+
+size_t span_index_up_to(const struct span_index *index, const span_vec *spans, u64 addr)
+{
+	u64 block = (addr - index->base) >> index->block_bits;
+
+	if (!index->below.count || addr < index->base)
+		return 0;
+	if (block >= index->below.count - 1)
+		return spans->count;
+	return search(spans, index->below.items[block], index->below.items[block + 1], addr);
+}
+
+const struct span *span_index_find(const struct span_index *index, const span_vec *spans, u64 addr)
+{
+	return last_if_holding(spans, span_index_up_to(index, spans, addr), addr);
 }

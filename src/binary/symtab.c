@@ -2,9 +2,10 @@
 
 #include "binary/demangle.h"
 
-/* A span's value is the number of its source above the symbol's index. */
-#define INDEX_BITS 30
-#define INDEX_MASK ((1u << INDEX_BITS) - 1)
+/* A span's value is the number of its source, then a mark, then the symbol's index. */
+#define SOURCE_SHIFT 30
+#define STARTS_INSIDE_ANOTHER (1u << 29)
+#define INDEX_MASK (STARTS_INSIDE_ANOTHER - 1)
 
 /* How many labels, aliases and nested symbols are stepped over to find an enclosing function. */
 #define MAX_STEPS_BACK 256
@@ -117,7 +118,7 @@ struct error *symtab_add(struct symtab *symtab, const struct elf_file *file,
 			 const char *section_name)
 {
 	struct symbol_source source = symbol_source_of(file, elf_file_section(file, section_name));
-	u32 first = symtab->source_count << INDEX_BITS;
+	u32 first = symtab->source_count << SOURCE_SHIFT;
 	struct elf_symbol symbol;
 
 	if (!source.symbols.size || symtab->source_count == SYMTAB_MAX_SOURCES)
@@ -136,14 +137,23 @@ struct error *symtab_add(struct symtab *symtab, const struct elf_file *file,
 
 struct error *symtab_finish(struct symtab *symtab)
 {
-	return spans_sort(&symtab->spans);
+	u64 reach = 0;
+
+	TRY(spans_sort(&symtab->spans));
+	vec_for_each(span, &symtab->spans) {
+		if (span->start < reach)
+			span->value |= STARTS_INSIDE_ANOTHER;
+		reach = MAX(reach, span->start + span->size);
+	}
+	return span_index_build(&symtab->index, &symtab->spans);
 }
 
 static struct elf_symbol symbol_of(const struct symtab *symtab, const struct span *span)
 {
 	struct elf_symbol symbol = { 0 };
 
-	read_symbol(&symtab->sources[span->value >> INDEX_BITS], span->value & INDEX_MASK, &symbol);
+	read_symbol(&symtab->sources[span->value >> SOURCE_SHIFT], span->value & INDEX_MASK,
+		    &symbol);
 	return symbol;
 }
 
@@ -187,8 +197,12 @@ static const struct span *best_alias(const struct symtab *symtab, const struct s
 static const struct span *enclosing(const struct symtab *symtab, size_t count, u64 addr)
 {
 	for (size_t i = 1; i <= MIN(count, MAX_STEPS_BACK); i++) {
-		if (span_holds(&symtab->spans.items[count - i], addr))
-			return &symtab->spans.items[count - i];
+		const struct span *span = &symtab->spans.items[count - i];
+
+		if (span_holds(span, addr))
+			return span;
+		if (!(span->value & STARTS_INSIDE_ANOTHER))
+			break;
 	}
 	return NULL;
 }
@@ -197,7 +211,7 @@ static const struct span *enclosing(const struct symtab *symtab, size_t count, u
 static u64 open_size(const struct symtab *symtab, size_t count)
 {
 	const struct span *span = &symtab->spans.items[count - 1];
-	const struct elf_file *file = symtab->sources[span->value >> INDEX_BITS].file;
+	const struct elf_file *file = symtab->sources[span->value >> SOURCE_SHIFT].file;
 	const struct elf_section *section = elf_file_code_at(file, span->start);
 	u64 size;
 
@@ -208,23 +222,26 @@ static u64 open_size(const struct symtab *symtab, size_t count)
 	return count < symtab->spans.count ? MIN(size, span[1].start - span->start) : size;
 }
 
+/* Gives NULL for a symbol without a name. */
 static struct error *name_of(struct symtab *symtab, const struct span *span, const char **ret)
 {
-	struct bytes name = symbol_of(symtab, span).name;
-	struct table_slot *slot;
+	struct bytes name;
 
-	TRY(table_slot(&symtab->names, span->value, &slot));
-	if (!slot->pointer)
-		slot->pointer = (void *)name_for_display(&symtab->arena,
-							 name.size ? (const char *)name.data : "",
-							 name.size, symtab->demangle, "");
-	*ret = slot->pointer;
-	return *ret ? NULL : error_no_memory();
+	*ret = table_pointer(&symtab->names, span->value);
+	if (*ret)
+		return NULL;
+	name = symbol_of(symtab, span).name;
+	if (!name.size || !name.data[0])
+		return NULL;
+	*ret = name_for_display(&symtab->arena, (const char *)name.data, name.size,
+				symtab->demangle, "");
+	return *ret ? table_set_pointer(&symtab->names, span->value, (void *)*ret)
+		    : error_no_memory();
 }
 
 struct error *symtab_find(struct symtab *symtab, u64 elf_addr, struct symtab_match *ret)
 {
-	size_t count = spans_up_to(&symtab->spans, elf_addr);
+	size_t count = span_index_up_to(&symtab->index, &symtab->spans, elf_addr);
 	const struct span *span = enclosing(symtab, count, elf_addr);
 	u64 size = 0;
 
@@ -235,19 +252,21 @@ struct error *symtab_find(struct symtab *symtab, u64 elf_addr, struct symtab_mat
 		if (elf_addr - span->start >= size)
 			return NULL;
 	}
-	if (span)
+	if (span && span > symtab->spans.items && span[-1].start == span->start)
 		span = best_alias(symtab, span, elf_addr, STT_FUNC);
-	if (!span)
+	if (span)
+		TRY(name_of(symtab, span, &ret->symbol.name));
+	if (!ret->symbol.name)
 		return NULL;
 	ret->is_open_ended = size != 0;
 	ret->symbol.start = span->start;
 	ret->symbol.size = size ? size : span->size;
-	return name_of(symtab, span, &ret->symbol.name);
+	return NULL;
 }
 
 struct bytes symtab_indirect_name(const struct symtab *symtab, u64 elf_addr)
 {
-	size_t count = spans_up_to(&symtab->spans, elf_addr);
+	size_t count = span_index_up_to(&symtab->index, &symtab->spans, elf_addr);
 	const struct span *span = count ? &symtab->spans.items[count - 1] : NULL;
 
 	if (span && span->start == elf_addr)
@@ -258,6 +277,7 @@ struct bytes symtab_indirect_name(const struct symtab *symtab, u64 elf_addr)
 void symtab_free(struct symtab *symtab)
 {
 	vec_free(&symtab->spans);
+	span_index_free(&symtab->index);
 	table_free(&symtab->names);
 	arena_free(&symtab->arena);
 	*symtab = (struct symtab){ 0 };

@@ -7,9 +7,6 @@
 #define COMM_WIDTH 16
 #define ID_WIDTH 5
 
-/* A stack is printed at once and not needed again, so old ones are dropped. */
-#define MAX_STACKS_KEPT 200000
-
 struct script {
 	struct replay *replay;
 	const struct script_options *options;
@@ -248,7 +245,7 @@ static struct error *write_step(struct script *script, struct replay_step *step)
 	if (verdict == VERDICT_KEEP && fields_of(script, step->sample.event))
 		TRY(write_sample(script, &step->sample, step->record,
 				 fields_of(script, step->sample.event)));
-	if (replay_stacks(script->replay)->nodes.count < MAX_STACKS_KEPT)
+	if (!replay_has_old_stacks(script->replay))
 		return NULL;
 	sieve_forget_stacks(script->sieve);
 	return replay_forget_stacks(script->replay);

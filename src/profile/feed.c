@@ -5,18 +5,23 @@
 #include "replay/waits.h"
 
 /* Naming in small portions overlaps with the unwinding on other threads. */
-#define ROWS_PER_FLUSH 256
+#define SAMPLES_PER_FLUSH 256
 
 /* While a module's names are still being read, naming would only wait for them. */
-#define ROWS_MAX_PENDING 65536
-
-/* Stacks of addresses keep growing long after stacks of names have stopped. */
-#define REPLAY_MAX_STACKS 400000
+#define NODES_MAX_PENDING 400000
 
 /* A thread by the replay's strings. */
 struct known_thread {
 	struct profile_thread key;
 	u32 id;
+};
+
+/* The part of a sample that waits for its names. */
+struct pending_sample {
+	u32 event, thread, cpu;
+	u32 stack; /* the replay's */
+	u8 state, end;
+	u64 time_ns, weight;
 };
 
 struct feed {
@@ -29,8 +34,7 @@ struct feed {
 
 	u32_vec events; /* the profile's id plus one, by the recording's index */
 	ID_SET(struct known_thread) threads;
-	ID_SET(struct profile_row) pending; /* with the replay's stacks */
-	size_t ticks_flushed;		    /* later ticks refer to pending rows */
+	VEC(struct pending_sample) pending;
 };
 
 static struct error *find_event(struct feed *feed, const struct event_info *from, u32 *ret)
@@ -110,7 +114,6 @@ struct error *feed_create(struct profile *profile, struct replay *replay,
 		return error_no_memory();
 	feed->profile = profile;
 	feed->replay = replay;
-	feed->ticks_flushed = profile->ticks.count;
 	TRY(sieve_create(filter, replay, inlines, &feed->sieve));
 	feed->translator = (struct translator){ .profile = profile,
 						.stacks = replay_stacks(replay),
@@ -133,7 +136,7 @@ void feed_destroy(struct feed *feed)
 	sieve_destroy(feed->sieve);
 	vec_free(&feed->events);
 	id_set_free(&feed->threads);
-	id_set_free(&feed->pending);
+	vec_free(&feed->pending);
 	free(feed);
 }
 
@@ -158,11 +161,11 @@ static struct error *find_thread(struct feed *feed, const struct sample *sample,
 static void count_cut(struct profile_event *event, u32 copy_needed)
 {
 	static const u32 sizes[] = COPY_SIZES;
-	size_t class = 0;
+	size_t fitting = 0;
 
-	while (class < ARRAY_COUNT(sizes) && sizes[class] < copy_needed)
-		class ++;
-	event->cut_by_need[copy_needed == UNKNOWN_DEPTH ? COPY_CLASSES : class]++;
+	while (fitting < ARRAY_COUNT(sizes) && sizes[fitting] < copy_needed)
+		fitting++;
+	event->cut_by_need[copy_needed == UNKNOWN_DEPTH ? COPY_CLASSES : fitting]++;
 }
 
 /* The stack without its kernel frames, unless it has no others. */
@@ -179,65 +182,64 @@ static u32 user_part(const struct stacks *stacks, u32 stack)
 static struct error *gather(struct feed *feed, const struct sample *sample, u32 event)
 {
 	struct profile *profile = feed->profile;
-	struct profile_row row = { .event = event,
-				   .stack = sample->stack,
-				   .cpu = profile->options.by_cpu ? sample->cpu : UNKNOWN_CPU,
-				   .state = sample->state,
-				   .end = sample->end };
-	struct profile_row *sum;
-	u32 id;
+	struct pending_sample pending = { .event = event,
+					  .stack = sample->stack,
+					  .cpu = profile->options.by_cpu ? sample->cpu
+									 : UNKNOWN_CPU,
+					  .state = sample->state,
+					  .end = sample->end,
+					  .time_ns = sample->time_ns,
+					  .weight = sample->weight };
 
 	if (sample->state != STATE_RUNNING && profile->options.waits_in_user_code)
-		row.stack = user_part(replay_stacks(feed->replay), row.stack);
-	TRY(find_thread(feed, sample, &row.thread));
-	TRY(id_set_add_keyed(&feed->pending, &row, offsetof(struct profile_row, samples), &id));
-	sum = &feed->pending.items[id];
-	sum->samples++;
-	sum->weight = add_saturating(sum->weight, sample->weight);
-	sum->weight_squares += (double)sample->weight * (double)sample->weight;
+		pending.stack = user_part(replay_stacks(feed->replay), pending.stack);
+	TRY(find_thread(feed, sample, &pending.thread));
 	if (sample->copy_needed)
 		count_cut(&profile->events.items[event], sample->copy_needed);
-	if (!profile->options.timeline)
-		return NULL;
-	return vec_push(&profile->ticks,
-			(struct profile_tick){ sample->time_ns, sample->weight, id });
+	return vec_push(&feed->pending, pending);
 }
 
-static struct error *flush_rows(struct feed *feed)
+static struct error *add_to_profile(struct feed *feed, const struct pending_sample *sample)
 {
-	struct profile *profile = feed->profile;
+	struct profile_row row = {
+		.event = sample->event,
+		.thread = sample->thread,
+		.cpu = sample->cpu,
+		.state = sample->state,
+		.samples = 1,
+		.weight = sample->weight,
+		.weight_squares = (double)sample->weight * (double)sample->weight,
+	};
+	struct profile_tick tick = { .time_ns = sample->time_ns, .weight = sample->weight };
+	enum stack_end end = sample->end;
 
-	vec_for_each(pending, &feed->pending) {
-		struct profile_row row = *pending;
-		enum stack_end end = row.end;
+	TRY(stacks_judge(replay_stacks(feed->replay), sample->stack, &end));
+	TRY(translate_stack(&feed->translator, sample->stack, end, &row.stack));
+	row.end = end;
+	TRY(profile_add_row(feed->profile, row, &tick.row));
+	return feed->profile->options.timeline ? vec_push(&feed->profile->ticks, tick) : NULL;
+}
 
-		TRY(stacks_judge(replay_stacks(feed->replay), row.stack, &end));
-		TRY(translate_stack(&feed->translator, row.stack, end, &row.stack));
-		row.end = end;
-		/* The pending row has served, and now only tells its ticks where it went. */
-		TRY(profile_add_row(profile, row, &pending->stack));
-	}
-	for (; feed->ticks_flushed < profile->ticks.count; feed->ticks_flushed++) {
-		struct profile_tick *tick = &profile->ticks.items[feed->ticks_flushed];
-
-		tick->row = feed->pending.items[tick->row].stack;
-	}
-	id_set_free(&feed->pending);
+static struct error *flush_samples(struct feed *feed)
+{
+	vec_for_each(sample, &feed->pending)
+		TRY(add_to_profile(feed, sample));
+	feed->pending.count = 0;
 	return NULL;
 }
 
 static bool needs_room(struct feed *feed)
 {
-	bool would_wait = feed->preloader && preloader_is_busy(feed->preloader);
-
-	return feed->pending.count >= (would_wait ? ROWS_MAX_PENDING : ROWS_PER_FLUSH) ||
-	       replay_stacks(feed->replay)->nodes.count >= REPLAY_MAX_STACKS;
+	if (feed->preloader && preloader_is_busy(feed->preloader) &&
+	    replay_stacks(feed->replay)->nodes.count + feed->pending.count < NODES_MAX_PENDING)
+		return false;
+	return feed->pending.count >= SAMPLES_PER_FLUSH || replay_has_old_stacks(feed->replay);
 }
 
 static struct error *make_room(struct feed *feed)
 {
-	TRY(flush_rows(feed));
-	if (replay_stacks(feed->replay)->nodes.count < REPLAY_MAX_STACKS)
+	TRY(flush_samples(feed));
+	if (!replay_has_old_stacks(feed->replay))
 		return NULL;
 	translator_forget_stacks(&feed->translator);
 	sieve_forget_stacks(feed->sieve);
@@ -277,7 +279,7 @@ struct error *feed_flush(struct feed *feed)
 		source->duration_ns = totals->span.end_ns - totals->span.begin_ns;
 	else
 		source->duration_ns = totals->last_ns - totals->first_ns;
-	return flush_rows(feed);
+	return flush_samples(feed);
 }
 
 struct error *profile_add_recording(struct profile *profile, struct replay *replay,

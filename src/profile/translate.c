@@ -5,7 +5,7 @@
 void translator_free(struct translator *translator)
 {
 	table_free(&translator->modules);
-	table_free(&translator->functions);
+	id_set_free(&translator->functions);
 	vec_free(&translator->lists);
 	vec_free(&translator->list_of);
 	vec_free(&translator->stack_of[0]);
@@ -38,50 +38,66 @@ static struct error *translate_module(struct translator *translator, const struc
 	return NULL;
 }
 
+static struct error *add_function(struct translator *translator, const struct location *location,
+				  const char *name, struct known_function *known)
+{
+	struct profile *profile = translator->profile;
+	char made_up[MADE_UP_NAME_SIZE];
+	struct profile_function function = {
+		.name = name ? name : location_made_up_name(location, made_up),
+		.module_name = module_view_name(location->module),
+		.kind = location->module->kind,
+		.flags = known->flags,
+	};
+
+	TRY(translate_module(translator, location->module, &function.module));
+	TRY(profile_add_function(profile, function, &known->function));
+	if (profile->options.detail > DETAIL_FUNCTION)
+		return NULL;
+	return profile_add_frame(profile, (struct profile_frame){ .function = known->function },
+				 &known->frame);
+}
+
 static struct error *translate_function(struct translator *translator,
 					const struct location *location, const char *name,
-					struct profile_function function, u32 *ret)
+					bool is_inlined, const struct known_function **ret)
 {
-	const struct profile_function *known = translator->profile->functions.items;
-	const struct table_slot *slot = table_find(&translator->functions, (uintptr_t)name);
-	char made_up[MADE_UP_NAME_SIZE];
+	const size_t key_size = offsetof(struct known_function, function);
+	struct known_function known = {
+		.module = location->module,
+		.name = name			? (uintptr_t)name
+			: location->symbol.size ? location->symbol.start + 1
+						: 0,
+		.flags = (is_inlined ? FUNCTION_INLINED : 0) | (name ? 0 : FUNCTION_UNNAMED),
+	};
+	u32 id = id_set_find_keyed(&translator->functions, &known, key_size);
 
-	/* Most locations lie in a function that has been met, whose name has the same address. */
-	if (slot && known[slot->number].module == function.module &&
-	    known[slot->number].flags == function.flags) {
-		*ret = slot->number;
-		return NULL;
+	if (id == NO_ID) {
+		TRY(add_function(translator, location, name, &known));
+		TRY(id_set_append(&translator->functions, &known, sizeof(known), key_size, &id));
 	}
-	function.module_name = module_view_name(location->module);
-	function.name = name;
-	if (!name) {
-		function.name = location_made_up_name(location, made_up);
-		function.flags |= FUNCTION_UNNAMED;
-	}
-	TRY(profile_add_function(translator->profile, function, ret));
-	return name ? table_set_number(&translator->functions, (uintptr_t)name, *ret) : NULL;
+	*ret = &translator->functions.items[id];
+	return NULL;
 }
 
 static struct error *list_frame(struct translator *translator, const struct location *location,
-				size_t index, u32 module)
+				size_t index)
 {
-	const struct profile_options *options = &translator->profile->options;
+	enum profile_detail detail = translator->profile->options.detail;
 	struct source_frame source = location_frame(location, translator->inlines, index);
-	struct profile_function function = { .kind = location->module->kind, .module = module };
-	struct profile_frame frame = { 0 };
+	struct profile_frame frame = { .file = source.file, .line = source.line };
+	bool is_inlined = index + 1 < location_depth(location, translator->inlines);
+	const struct known_function *known;
 	u32 id;
 
 	if (sieve_hides(translator->sieve, location, source.function))
 		return NULL;
-	if (index + 1 < location_depth(location, translator->inlines))
-		function.flags = FUNCTION_INLINED;
-	TRY(translate_function(translator, location, source.function, function, &frame.function));
-	if (options->detail >= DETAIL_LINE) {
-		frame.file = source.file;
-		frame.line = source.line;
-	}
-	if (options->detail >= DETAIL_ADDRESS) {
-		frame.module = module;
+	TRY(translate_function(translator, location, source.function, is_inlined, &known));
+	if (detail == DETAIL_FUNCTION)
+		return vec_push(&translator->lists, known->frame);
+	frame.function = known->function;
+	if (detail == DETAIL_ADDRESS) {
+		TRY(translate_module(translator, location->module, &frame.module));
 		frame.offset = location->offset;
 	}
 	TRY(profile_add_frame(translator->profile, frame, &id));
@@ -92,17 +108,14 @@ static struct error *list_frame(struct translator *translator, const struct loca
 static struct error *translate_location(struct translator *translator, u32 id, u32 *ret)
 {
 	const struct location *location;
-	u32 module;
 
-	TRY(vec_extend_to(&translator->list_of, id + 1));
 	if (!translator->list_of.items[id]) {
 		u32 list = translator->lists.count;
 
 		TRY(stacks_name(translator->stacks, id, translator_naming(translator), &location));
-		TRY(translate_module(translator, location->module, &module));
 		TRY(vec_push(&translator->lists, 0));
 		for (size_t i = location_depth(location, translator->inlines); i-- > 0;)
-			TRY(list_frame(translator, location, i, module));
+			TRY(list_frame(translator, location, i));
 		translator->lists.items[list] = translator->lists.count - list - 1;
 		translator->list_of.items[id] = list + 1;
 	}
@@ -149,8 +162,11 @@ struct error *translate_stack(struct translator *translator, u32 stack, enum sta
 			TRY(add_marker(profile, "[cut stack]", FUNCTION_CUT_MARKER, ret));
 		known->items[EMPTY_STACK] = *ret + 1;
 	}
-	for (path->count = 0; !known->items[stack]; stack = nodes[stack].parent)
+	TRY(vec_extend_to(&translator->list_of, translator->stacks->locations.count));
+	for (path->count = 0; !known->items[stack]; stack = nodes[stack].parent) {
 		TRY(vec_push(path, stack));
+		__builtin_prefetch(&translator->list_of.items[nodes[stack].location]);
+	}
 	*ret = known->items[stack] - 1;
 	while (path->count) {
 		u32 list;

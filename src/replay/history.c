@@ -3,6 +3,12 @@
 /* The unwinder reads a little beyond the outermost frame's stack pointer. */
 #define COPY_MARGIN 64
 
+/* These stay in the processor's cache. */
+#define RECENT_NODES 8192
+
+/* Forgetting makes every thread's next stack new from its root, which must be worth it. */
+#define NODES_PER_RESTORED 4
+
 static void destroy_thread(struct thread_history *thread)
 {
 	if (thread)
@@ -88,8 +94,14 @@ static struct error *copy_stack(const struct stacks *old, struct stacks *fresh, 
 	for (; *stack != EMPTY_STACK; *stack = old->nodes.items[*stack].parent)
 		TRY(vec_push(&locations, old->nodes.items[*stack].location));
 	while (locations.count)
-		TRY(id_tree_add(&fresh->nodes, *stack, locations.items[--locations.count], stack));
+		TRY(stacks_add_node(fresh, *stack, locations.items[--locations.count], stack));
 	return NULL;
+}
+
+bool history_has_old_stacks(const struct history *history)
+{
+	return history->stacks->nodes.count >=
+	       RECENT_NODES + history->nodes_to_restore * NODES_PER_RESTORED;
 }
 
 struct error *history_forget_stacks(struct history *history)
@@ -97,14 +109,17 @@ struct error *history_forget_stacks(struct history *history)
 	SCOPED(stacks_free) struct stacks fresh = { 0 };
 
 	TRY(stacks_init(&fresh));
+	history->nodes_to_restore = 0;
 	table_for_each(slot, &history->threads) {
 		struct thread_history *thread = slot->pointer;
 
+		history->nodes_to_restore += 1 + thread->trails.anchored.frames.count +
+					     thread->trails.loose.frames.count;
 		thread->trails.anchored.tagged = thread->trails.loose.tagged = 0;
 		if (thread->wait.is_open || thread->wait.has_stack)
 			TRY(copy_stack(history->stacks, &fresh, &thread->wait.sample.stack));
 	}
-	id_set_free(&history->stacks->nodes);
+	vec_free(&history->stacks->nodes);
 	history->stacks->nodes = fresh.nodes;
 	memset(&fresh.nodes, 0, sizeof(fresh.nodes));
 	return NULL;

@@ -6,7 +6,6 @@
 
 /* Both sides forget what addresses mean at this many, so that their memory stays bounded. */
 #define BINDINGS_MAX (1 << 20)
-#define STACKS_MAX 200000
 
 #define REMOVED_FIELDS                                                            \
 	(PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER | PERF_SAMPLE_REGS_INTR | \
@@ -121,9 +120,7 @@ static struct error *pack_sample(struct packer *packer, const struct replay_step
 	record.sample.callchain =
 		(struct u64_array){ (const u8 *)packer->chain.items, packer->chain.count, false };
 	TRY(rewriter_add(&packer->rewriter, &record));
-	return replay_stacks(packer->replay)->nodes.count < STACKS_MAX
-		       ? NULL
-		       : replay_forget_stacks(packer->replay);
+	return replay_has_old_stacks(packer->replay) ? replay_forget_stacks(packer->replay) : NULL;
 }
 
 static bool is_needless_map(const struct recording_info *info, const struct record *record)

@@ -382,6 +382,11 @@ struct error *replay_addresses(const struct replay *replay, u64_vec *ret, size_t
 	return NULL;
 }
 
+bool replay_has_old_stacks(const struct replay *replay)
+{
+	return history_has_old_stacks(&replay->history);
+}
+
 struct error *replay_forget_stacks(struct replay *replay)
 {
 	return history_forget_stacks(&replay->history);

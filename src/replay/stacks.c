@@ -12,13 +12,13 @@ struct error *stacks_init(struct stacks *stacks)
 {
 	u32 id;
 
-	return id_tree_add(&stacks->nodes, NO_ID, NO_ID, &id);
+	return stacks_add_node(stacks, NO_ID, NO_ID, &id);
 }
 
 void stacks_free(struct stacks *stacks)
 {
 	id_set_free(&stacks->locations);
-	id_set_free(&stacks->nodes);
+	vec_free(&stacks->nodes);
 	vec_free(&stacks->by_ticket);
 	arena_free(&stacks->arena);
 }
@@ -45,7 +45,7 @@ struct error *stacks_push(struct stacks *stacks, u32 parent, const struct frame 
 		TRY(stacks_locate(stacks, frame, &location));
 		*known = location + 1;
 	}
-	return id_tree_add(&stacks->nodes, parent, *known - 1, ret);
+	return stacks_add_node(stacks, parent, *known - 1, ret);
 }
 
 static struct error *add_source(struct stacks *stacks, struct location *location,

@@ -33,6 +33,30 @@ TEST(flattened_spans_agree_with_painting)
 	}
 }
 
+TEST(an_index_of_spans_agrees_with_searching_them)
+{
+	u64 seed = 3;
+
+	for (size_t count = 0; count < 200; count++) {
+		SCOPED(vec_free) span_vec spans = { 0 };
+		SCOPED(span_index_free) struct span_index index = { 0 };
+		u64 width = random_below(&seed, 58) + 1;
+
+		for (size_t i = 0; i < count; i++)
+			assert_ok(spans_add(&spans,
+					    random_below(&seed, 64) << random_below(&seed, width),
+					    1, 0));
+		assert_ok(spans_sort(&spans));
+		assert_ok(span_index_build(&index, &spans));
+		assert_int_equal(span_index_up_to(&index, &spans, UINT64_MAX), count);
+		vec_for_each(span, &spans) {
+			for (u64 addr = span->start - 1; addr != span->start + 2; addr++)
+				assert_int_equal(span_index_up_to(&index, &spans, addr),
+						 spans_up_to(&spans, addr));
+		}
+	}
+}
+
 TEST(sorting_spans_keeps_the_order_of_equal_ones)
 {
 	SCOPED(vec_free) span_vec spans = { 0 };
@@ -201,6 +225,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(flattened_spans_agree_with_painting),
+		cmocka_unit_test(an_index_of_spans_agrees_with_searching_them),
 		cmocka_unit_test(sorting_spans_keeps_the_order_of_equal_ones),
 		cmocka_unit_test(names_are_demangled_without_parameters),
 		cmocka_unit_test(huge_names_are_cut),
