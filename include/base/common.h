@@ -85,9 +85,11 @@ static inline bool ends_with(const char *text, const char *suffix)
 	return length >= suffix_length && strcmp(text + length - suffix_length, suffix) == 0;
 }
 
-/* Starts to bring memory into the cache that will be read shortly. */
+/* Asks for memory that will soon be read. Any address is harmless. */
 static inline void prefetch(const void *data, size_t size)
 {
 	for (size_t at = 0; at < size; at += 64)
 		__builtin_prefetch((const char *)data + at);
+	/* gcc drops the call of a function that does nothing but prefetch. */
+	__asm__ volatile("");
 }

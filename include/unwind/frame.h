@@ -38,31 +38,32 @@ struct code_finder {
 			      struct code_range *ret);
 };
 
-#define TICKET_BITS 20
-
 struct frame {
 	u64 runtime_addr; /* inside the instruction: a return address less one */
 	u64 sp;		  /* 0 if unknown */
 	u64 offset;
 	const void *owner;
-	u32 jit_entry;	    /* its index plus one, or 0 */
-	u32 is_chained : 1; /* a return address from a call chain, which perf shows without the -1
-			     */
+	u32 jit_entry; /* its index plus one, or 0 */
+	/* A return address from a call chain, which perf shows without the -1. */
+	u32 is_chained : 1;
 	/* If not 0: frames of one ticket lie at one place, so an array can stand in for a hash. */
-	u32 ticket : TICKET_BITS;
+	u32 ticket : 31;
 };
 
 typedef VEC(struct frame) frame_vec;
 
-static inline struct frame frame_in(const struct code_range *range, u64 runtime_addr, u64 sp)
+/* Field by field: a frame built aside and copied stalls the processor for longer than a step takes.
+ */
+static inline void frame_place(struct frame *frame, const struct code_range *range,
+			       u64 runtime_addr)
 {
-	return (struct frame){
-		.runtime_addr = runtime_addr,
-		.sp = sp,
-		.offset = runtime_addr - range->bias,
-		.owner = range->owner,
-		.jit_entry = range->jit_entry ? range->jit_entry->index + 1 : 0,
-	};
+	frame->runtime_addr = runtime_addr;
+	frame->sp = 0;
+	frame->offset = runtime_addr - range->bias;
+	frame->owner = range->owner;
+	frame->jit_entry = range->jit_entry ? range->jit_entry->index + 1 : 0;
+	frame->is_chained = false;
+	frame->ticket = 0;
 }
 
 /* Leaves `range` alone if it holds the address already. */

@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "base/id_set.h"
 #include "unwind/arch.h"
 #include "unwind/frame.h"
 
@@ -18,51 +19,77 @@ enum rule_kind {
 	RULE_NO_BINARY,
 };
 
+/* The first two, which need no row. */
+#define QUICK_RULE_KINDS 2
+
 struct rule {
-	u64 key; /* 0 in an empty slot */
 	const struct cfi_row *row;
+	u32 kind; /* enum rule_kind; the rest follows from these two */
 	i32 cfa_offset;
 	i32 return_offset; /* from the CFA */
 	i32 fp_offset;	   /* from the CFA; 0 if the frame pointer is unchanged */
-	u32 kind : 8;
-	u32 ticket : TICKET_BITS; /* see struct frame */
 };
 
-/* Two rules to a cache line. A rule that is pushed out is found again in the object. */
+struct rule_place {
+	u64 key; /* 0 in an empty slot */
+	u32 rule;
+	u32 ticket; /* see struct frame */
+};
+
+/* A set fills a cache line. A place that is pushed out is found again in the object. */
 #define RULE_SET_BITS 14
+#define RULE_WAYS 4
 #define RULE_OFFSET_BITS 40
 
+/* Each ticket costs its user an array element. */
+#define TICKET_BITS 20
+
 struct rule_cache {
-	struct rule sets[1 << RULE_SET_BITS][2];
-	struct rule uncached;
+	struct rule_place (*sets)[RULE_WAYS];
+	void *memory;
+	ID_SET(struct rule) rules; /* a few hundred serve all the places of a binary */
+	struct rule_place uncached;
 	u32 next_ticket, ticket_step;
 };
 
-MUST_CHECK struct error *rule_work_out(const struct arch *arch, const struct code_range *range,
-				       u64 runtime_addr, struct rule *ret);
+/* It is number `index` of `count` that work together, and so gives out tickets of its own. */
+MUST_CHECK struct error *rule_cache_init(struct rule_cache *cache, u32 index, u32 count);
+void rule_cache_free(struct rule_cache *cache);
 
-/* The rule lasts until the next call. */
-static inline struct error *rule_find(struct rule_cache *cache, const struct arch *arch,
-				      const struct code_range *range, u64 runtime_addr,
-				      const struct rule **ret)
+/* A lookup in two steps, so that other work can be done while the set comes from memory. */
+struct rule_query {
+	u64 key; /* RULE_NO_KEY for code that is not cached */
+	struct rule_place *set;
+};
+
+#define RULE_NO_KEY UINT64_MAX
+
+static inline struct rule_query rule_ask(const struct rule_cache *cache,
+					 const struct code_range *range, u64 runtime_addr)
 {
 	u64 offset = runtime_addr - range->bias;
-	u64 key = (u64)(range->id + 1) << RULE_OFFSET_BITS | offset;
-	struct rule *set = cache->sets[key * UINT64_C(0x9e3779b97f4a7c15) >> (64 - RULE_SET_BITS)];
+	struct rule_query query = { .key = (u64)(range->id + 1) << RULE_OFFSET_BITS | offset };
 
-	if (!range->object || offset >> RULE_OFFSET_BITS) {
-		*ret = &cache->uncached;
-		return rule_work_out(arch, range, runtime_addr, &cache->uncached);
-	}
-	*ret = &set[set[1].key == key];
-	if ((*ret)->key == key)
-		return NULL;
-	set[1] = set[0];
-	TRY(rule_work_out(arch, range, runtime_addr, &set[0]));
-	set[0].key = key;
-	if (cache->next_ticket >> TICKET_BITS == 0) {
-		set[0].ticket = cache->next_ticket;
-		cache->next_ticket += cache->ticket_step;
-	}
-	return NULL;
+	if (!range->object || offset >> RULE_OFFSET_BITS)
+		query.key = RULE_NO_KEY;
+	query.set = cache->sets[query.key * UINT64_C(0x9e3779b97f4a7c15) >> (64 - RULE_SET_BITS)];
+	prefetch(query.set, 1);
+	return query;
 }
+
+/* The place asked for, or NULL. */
+static inline const struct rule_place *rule_recall(struct rule_query query)
+{
+	size_t way = 0;
+
+	/* Which way holds it is random, so a branch would often be mispredicted. */
+#pragma GCC unroll 4
+	for (size_t i = 1; i < RULE_WAYS; i++)
+		way |= i * (query.set[i].key == query.key);
+	return query.set[way].key == query.key ? &query.set[way] : NULL;
+}
+
+/* For when rule_recall fails. The place lasts until the next call. */
+MUST_CHECK struct error *rule_learn(struct rule_cache *cache, const struct arch *arch,
+				    const struct code_range *range, u64 runtime_addr,
+				    const struct rule_place **ret);

@@ -14,7 +14,18 @@ MUST_CHECK struct error *unwinder_create(u32 index, u32 count, struct unwinder *
 void unwinder_destroy(struct unwinder *unwinder);
 DEFINE_DROP(unwinder)
 
-/* Appends the frames, leaf first. `in_kernel` says that the thread had entered the kernel. */
-MUST_CHECK struct error *unwind(struct unwinder *unwinder, const struct machine *start,
-				bool in_kernel, const struct code_finder *finder, frame_vec *frames,
-				enum stack_end *ret);
+/* More than this many at once gain nothing. */
+#define UNWIND_MAX_JOBS 8
+
+struct unwind_job {
+	struct machine start;
+	bool in_kernel; /* the thread had entered it */
+	const struct code_finder *finder;
+
+	/* The results. The frames run from the leaf, and last until the next call. */
+	const struct frame *frames;
+	size_t frame_count;
+	enum stack_end end;
+};
+
+MUST_CHECK struct error *unwind(struct unwinder *unwinder, struct unwind_job *jobs, size_t count);

@@ -9,6 +9,7 @@
 
 /* Known ranges are listed under the block of addresses in which they were asked for. */
 #define BLOCK_BITS 10
+#define FIRST_CAPACITY 2
 
 /* A libdw handle serves one thread at a time, so there are as many as threads have collided. */
 struct decoder {
@@ -19,9 +20,14 @@ struct decoder {
 };
 
 struct known_range {
-	struct known_range *next;
 	u64 start, end;
 	const struct cfi_row *row;
+};
+
+/* Side by side, since following a list would miss the processor's cache at each of them. */
+struct block {
+	u32 count, capacity;
+	struct known_range ranges[];
 };
 
 struct interned {
@@ -33,7 +39,7 @@ struct frames {
 	struct frame_section section;
 	pthread_mutex_t lock; /* guards the rest; never held inside libdw */
 	struct decoder *idle;
-	struct table ranges;   /* lists, by block */
+	struct table blocks;   /* by their number */
 	struct table interned; /* rows and expressions, by hash */
 	struct arena arena;
 };
@@ -78,7 +84,7 @@ void frames_destroy(struct frames *frames)
 		frames->idle = decoder->next;
 		decoder_destroy(decoder);
 	}
-	table_free(&frames->ranges);
+	table_free(&frames->blocks);
 	table_free(&frames->interned);
 	arena_free(&frames->arena);
 	free(frames);
@@ -163,6 +169,26 @@ static const struct cfi_row *intern_row(struct frames *frames, struct cfi_row *r
 	return kept ? intern(frames, row, sizeof(*row)) : NULL;
 }
 
+/* The block of an address, with room for another range; or NULL when memory runs out. */
+static struct block *block_with_room(struct frames *frames, u64 addr)
+{
+	struct block *old = table_pointer(&frames->blocks, addr >> BLOCK_BITS), *block;
+	u32 capacity = old ? 2 * old->capacity : FIRST_CAPACITY;
+	struct error *err;
+
+	if (old && old->count < old->capacity)
+		return old;
+	block = arena_alloc(&frames->arena, sizeof(*block) + capacity * sizeof(*block->ranges));
+	if (!block)
+		return NULL;
+	*block = (struct block){ .count = old ? old->count : 0, .capacity = capacity };
+	if (old)
+		memcpy(block->ranges, old->ranges, old->count * sizeof(*old->ranges));
+	err = table_set_pointer(&frames->blocks, addr >> BLOCK_BITS, block);
+	error_free(err);
+	return err ? NULL : block;
+}
+
 /*
  * After DW_CFA_restore_state libdw reports a start that is too early. So a range starts at the
  * lowest address that was asked for, and grows downwards when another answer has the same end.
@@ -170,11 +196,13 @@ static const struct cfi_row *intern_row(struct frames *frames, struct cfi_row *r
 static struct error *remember(struct frames *frames, struct query *query,
 			      const struct cfi_row **ret)
 {
-	struct known_range *range;
-	struct table_slot *slot;
+	struct block *block = block_with_room(frames, query->addr);
 
-	TRY(table_slot(&frames->ranges, query->addr >> BLOCK_BITS, &slot));
-	for (range = slot->pointer; range && query->found; range = range->next) {
+	if (!block)
+		return error_no_memory();
+	for (size_t i = 0; i < block->count && query->found; i++) {
+		struct known_range *range = &block->ranges[i];
+
 		if (range->end == query->end && range->row) {
 			range->start = MIN(range->start, query->addr);
 			*ret = range->row;
@@ -182,21 +210,23 @@ static struct error *remember(struct frames *frames, struct query *query,
 		}
 	}
 	*ret = query->found ? intern_row(frames, &query->decoded.row) : NULL;
-	range = arena_alloc(&frames->arena, sizeof(*range));
-	if (!range || (query->found && !*ret))
+	if (query->found && !*ret)
 		return error_no_memory();
-	*range = (struct known_range){ slot->pointer, query->addr, query->end, *ret };
-	slot->pointer = range;
+	block->ranges[block->count++] = (struct known_range){ query->addr, query->end, *ret };
 	return NULL;
 }
 
 static const struct known_range *recall(const struct frames *frames, u64 addr)
 {
-	const struct known_range *range = table_pointer(&frames->ranges, addr >> BLOCK_BITS);
+	const struct block *block = table_pointer(&frames->blocks, addr >> BLOCK_BITS);
 
-	while (range && (addr < range->start || addr >= range->end))
-		range = range->next;
-	return range;
+	for (size_t i = block ? block->count : 0; i-- > 0;) {
+		const struct known_range *range = &block->ranges[i];
+
+		if (addr - range->start < range->end - range->start)
+			return range;
+	}
+	return NULL;
 }
 
 static struct error *learn(struct frames *frames, struct decoder *decoder, u64 addr,

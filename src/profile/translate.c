@@ -165,7 +165,7 @@ struct error *translate_stack(struct translator *translator, u32 stack, enum sta
 	TRY(vec_extend_to(&translator->list_of, translator->stacks->locations.count));
 	for (path->count = 0; !known->items[stack]; stack = nodes[stack].parent) {
 		TRY(vec_push(path, stack));
-		__builtin_prefetch(&translator->list_of.items[nodes[stack].location]);
+		prefetch(&translator->list_of.items[nodes[stack].location], 1);
 	}
 	*ret = known->items[stack] - 1;
 	while (path->count) {

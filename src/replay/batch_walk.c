@@ -5,7 +5,6 @@
 
 #define DEFAULT_MAX_CHAIN 127
 #define JIT_MAX_ANCESTORS 8
-#define PREFETCHED_STACK 2048
 
 struct finder {
 	struct code_finder base;
@@ -22,6 +21,14 @@ struct walk {
 	const struct modules *modules;
 	frame_vec *frames;
 	struct finder kernel, user;
+	const struct unwind_job *job; /* NULL if the sample has no stack copy to unwind */
+};
+
+/* Samples that are unwound together. */
+struct group {
+	struct walk walks[UNWIND_MAX_JOBS];
+	struct unwind_job jobs[UNWIND_MAX_JOBS];
+	size_t walk_count, job_count;
 };
 
 static struct error *find_generated(const struct finder *finder, u64 addr, struct code_range *ret)
@@ -99,7 +106,7 @@ struct error *batch_item_locate(const struct batch_item *item, const struct modu
 	if (!space_find(finder.space, runtime_addr) && space_find(item->kernel_space, runtime_addr))
 		finder = finder_for(item, modules, true);
 	TRY(find_code(&finder.base, runtime_addr, &range));
-	*ret = frame_in(&range, runtime_addr, 0);
+	frame_place(ret, &range, runtime_addr);
 	return NULL;
 }
 
@@ -113,13 +120,15 @@ static bool was_in_kernel(const struct record *record)
 static struct error *add_frame(struct walk *walk, const struct finder *finder, u64 addr,
 			       bool is_return, struct code_range *range)
 {
-	struct frame frame;
+	struct frame *frame;
 
 	addr -= is_return;
 	TRY(code_find(&finder->base, addr, range));
-	frame = frame_in(range, addr, 0);
-	frame.is_chained = is_return;
-	return vec_push(walk->frames, frame);
+	TRY(vec_reserve(walk->frames, 1));
+	frame = &walk->frames->items[walk->frames->count++];
+	frame_place(frame, range, addr);
+	frame->is_chained = is_return;
+	return NULL;
 }
 
 /* Adds the part of the call chain that follows one context marker, up to `most` frames. */
@@ -168,10 +177,14 @@ static struct error *add_open_calls(struct walk *walk)
 static bool load_machine(const struct walk *walk, struct machine *machine)
 {
 	const struct sample_record *sample = &walk->record->sample;
-	u64 mask = walk->record->event->attr.sample_regs_user;
-	const struct arch *arch = arch_find(walk->modules->info->arch,
-					    sample->registers_abi == PERF_SAMPLE_REGS_ABI_32);
+	const struct perf_event_attr *attr = &walk->record->event->attr;
+	u64 mask = attr->sample_regs_user;
+	const struct arch *arch;
 
+	if (!(attr->sample_type & PERF_SAMPLE_STACK_USER) || !sample->registers.count)
+		return false;
+	arch = arch_find(walk->modules->info->arch,
+			 sample->registers_abi == PERF_SAMPLE_REGS_ABI_32);
 	if (!arch || !(mask >> arch->perf_pc & 1))
 		return false;
 	*machine = (struct machine){ .arch = arch,
@@ -209,18 +222,27 @@ static enum stack_end end_of_chain(const struct walk *walk, size_t user_frames)
 										    : STACK_NO_RULE;
 }
 
-static struct error *add_user_frames(struct walk *walk, struct unwinder *unwinder)
+static struct error *add_unwound(struct walk *walk)
+{
+	const struct unwind_job *job = walk->job;
+	frame_vec *frames = walk->frames;
+
+	TRY(vec_reserve(frames, job->frame_count));
+	memcpy(frames->items + frames->count, job->frames, job->frame_count * sizeof(*job->frames));
+	frames->count += job->frame_count;
+	walk->item->end = job->end;
+	return NULL;
+}
+
+static struct error *add_user_frames(struct walk *walk)
 {
 	const struct perf_event_attr *attr = &walk->record->event->attr;
 	const struct sample_record *sample = &walk->record->sample;
 	size_t first = walk->frames->count;
 	struct code_range range = { 0 };
-	struct machine machine;
 
-	if ((attr->sample_type & PERF_SAMPLE_STACK_USER) && sample->registers.count &&
-	    load_machine(walk, &machine))
-		return unwind(unwinder, &machine, was_in_kernel(walk->record), &walk->user.base,
-			      walk->frames, &walk->item->end);
+	if (walk->job)
+		return add_unwound(walk);
 	if ((attr->branch_sample_type & PERF_SAMPLE_BRANCH_CALL_STACK) && sample->branches.count)
 		TRY(add_open_calls(walk));
 	else
@@ -231,7 +253,7 @@ static struct error *add_user_frames(struct walk *walk, struct unwinder *unwinde
 	return NULL;
 }
 
-static struct error *walk_sample(struct walk *walk, struct unwinder *unwinder)
+static struct error *add_frames(struct walk *walk)
 {
 	struct batch_item *item = walk->item;
 	struct code_range range = { 0 };
@@ -241,7 +263,7 @@ static struct error *walk_sample(struct walk *walk, struct unwinder *unwinder)
 	if (walk->frames->count == item->first_frame && was_in_kernel(walk->record))
 		TRY(add_frame(walk, &walk->kernel, walk->record->sample.ip, false, &range));
 	item->kernel_frames = walk->frames->count - item->first_frame;
-	TRY(add_user_frames(walk, unwinder));
+	TRY(add_user_frames(walk));
 	item->user_frames = walk->frames->count - item->first_frame - item->kernel_frames;
 	return NULL;
 }
@@ -251,32 +273,48 @@ static bool is_sample(const struct batch_item *item)
 	return item->read.kind == ITEM_RECORD && item->read.record.type == PERF_RECORD_SAMPLE;
 }
 
-/* Each return address is found through the one before, so each would wait for memory in turn. */
-static void prefetch_sample(const struct sample_record *sample)
+static void join_group(struct group *group, struct batch_item *item, const struct modules *modules,
+		       frame_vec *frames)
 {
-	prefetch(sample->registers.bytes, sample->registers.count * sizeof(u64));
-	prefetch(sample->stack, MIN(sample->stack_size, PREFETCHED_STACK));
+	struct walk *walk = &group->walks[group->walk_count++];
+	struct unwind_job *job = &group->jobs[group->job_count];
+
+	*walk = (struct walk){ .item = item,
+			       .record = &item->read.record,
+			       .modules = modules,
+			       .frames = frames,
+			       .kernel = finder_for(item, modules, true),
+			       .user = finder_for(item, modules, false) };
+	/* A packed recording names its addresses itself. */
+	if (modules->info->flags & RECORDING_PACKED)
+		walk->kernel.space = walk->user.space = NULL;
+	if (!load_machine(walk, &job->start))
+		return;
+	job->in_kernel = was_in_kernel(walk->record);
+	job->finder = &walk->user.base;
+	walk->job = job;
+	group->job_count++;
+}
+
+static struct error *walk_group(struct group *group, struct unwinder *unwinder)
+{
+	TRY(unwind(unwinder, group->jobs, group->job_count));
+	for (size_t i = 0; i < group->walk_count; i++)
+		TRY(add_frames(&group->walks[i]));
+	group->walk_count = group->job_count = 0;
+	return NULL;
 }
 
 struct error *batch_walk(struct batch *batch, const struct modules *modules,
 			 struct unwinder *unwinder)
 {
-	vec_for_each(item, &batch->items) {
-		struct walk walk = { .item = item,
-				     .record = &item->read.record,
-				     .modules = modules,
-				     .frames = &batch->frames };
+	struct group group = { 0 };
 
-		if (item + 1 < batch->items.items + batch->items.count && is_sample(item + 1))
-			prefetch_sample(&item[1].read.record.sample);
-		if (!is_sample(item))
-			continue;
-		walk.kernel = finder_for(item, modules, true);
-		walk.user = finder_for(item, modules, false);
-		/* A packed recording names its addresses itself. */
-		if (modules->info->flags & RECORDING_PACKED)
-			walk.kernel.space = walk.user.space = NULL;
-		TRY(walk_sample(&walk, unwinder));
+	vec_for_each(item, &batch->items) {
+		if (is_sample(item))
+			join_group(&group, item, modules, &batch->frames);
+		if (group.walk_count == UNWIND_MAX_JOBS)
+			TRY(walk_group(&group, unwinder));
 	}
-	return NULL;
+	return walk_group(&group, unwinder);
 }

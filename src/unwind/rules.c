@@ -1,5 +1,26 @@
 #include "unwind/rules.h"
 
+#define RULE_KEY_SIZE offsetof(struct rule, cfa_offset)
+
+struct error *rule_cache_init(struct rule_cache *cache, u32 index, u32 count)
+{
+	const size_t set_size = sizeof(*cache->sets);
+
+	*cache = (struct rule_cache){ .next_ticket = index + 1, .ticket_step = count };
+	/* calloc aligns to less than a set, but knows when fresh pages need no clearing. */
+	cache->memory = calloc((1 << RULE_SET_BITS) + 1, set_size);
+	if (!cache->memory)
+		return error_no_memory();
+	cache->sets = (void *)((u8 *)cache->memory + -(uintptr_t)cache->memory % set_size);
+	return NULL;
+}
+
+void rule_cache_free(struct rule_cache *cache)
+{
+	free(cache->memory);
+	id_set_free(&cache->rules);
+}
+
 static bool leaves_sp_at_cfa(const struct cfi_rule *rule)
 {
 	return rule->kind == CFI_SAME || rule->kind == CFI_UNDEFINED ||
@@ -87,8 +108,8 @@ static struct error *rule_in_object(const struct arch *arch, struct object *obje
 	return NULL;
 }
 
-struct error *rule_work_out(const struct arch *arch, const struct code_range *range,
-			    u64 runtime_addr, struct rule *ret)
+static struct error *work_out(const struct arch *arch, const struct code_range *range,
+			      u64 runtime_addr, struct rule *ret)
 {
 	const struct jit_entry *entry = range->jit_entry;
 	const struct cfi_row *row;
@@ -108,5 +129,27 @@ struct error *rule_work_out(const struct arch *arch, const struct code_range *ra
 		*ret = reduce(arch, runtime_addr == entry->start + entry->size - 1
 					    ? &arch->on_entry
 					    : arch->in_python_stub);
+	return NULL;
+}
+
+struct error *rule_learn(struct rule_cache *cache, const struct arch *arch,
+			 const struct code_range *range, u64 runtime_addr,
+			 const struct rule_place **ret)
+{
+	struct rule_query query = rule_ask(cache, range, runtime_addr);
+	struct rule rule;
+
+	*ret = &cache->uncached;
+	TRY(work_out(arch, range, runtime_addr, &rule));
+	TRY(id_set_add_keyed(&cache->rules, &rule, RULE_KEY_SIZE, &cache->uncached.rule));
+	if (query.key == RULE_NO_KEY)
+		return NULL;
+	memmove(query.set + 1, query.set, (RULE_WAYS - 1) * sizeof(*query.set));
+	query.set[0] = (struct rule_place){ .key = query.key, .rule = cache->uncached.rule };
+	if (cache->next_ticket >> TICKET_BITS == 0) {
+		query.set[0].ticket = cache->next_ticket;
+		cache->next_ticket += cache->ticket_step;
+	}
+	*ret = query.set;
 	return NULL;
 }

@@ -2,6 +2,9 @@
  * Nearly all frames need only the stack pointer, the frame pointer and the return address, so the
  * first walk follows just those. If it meets a rule that rests on another register, the stack is
  * walked again with all of them.
+ *
+ * Each frame is found through the one before, so a lone walk mostly waits for memory. Several walks
+ * therefore take their steps in turn, and wait together.
  */
 #include "unwind/unwinder.h"
 
@@ -10,53 +13,85 @@
 /* A frame pointer further than this above the stack pointer is taken for some other value. */
 #define PLAUSIBLE_FRAME_SIZE (256 * KIB)
 
-struct unwinder {
-	struct rule_cache rules;
-};
-
 struct walk {
-	struct machine machine;
-	bool follows_all_registers;
+	struct unwind_job *job; /* NULL once it is done */
+	frame_vec frames;
+	struct code_range range; /* of the next frame, like the two below */
+	u64 addr;
+	struct rule_query query;
+
+	/* For quick steps: the register that each of the two kinds of rule rests on. */
+	u64 *base[QUICK_RULE_KINDS];
+	u32 base_bit[QUICK_RULE_KINDS];
+
 	bool pc_is_exact; /* it was interrupted there, so it is not a return address */
 	bool in_system_call;
 	bool came_by_frame_pointer;
 	bool crossed_missing_binary;
+	bool follows_all_registers;
+	struct machine machine;
+};
+
+struct unwinder {
+	struct rule_cache rules;
+	struct walk walks[UNWIND_MAX_JOBS];
 };
 
 struct error *unwinder_create(u32 index, u32 count, struct unwinder **ret)
 {
-	*ret = calloc(1, sizeof(**ret));
-	if (!*ret)
+	SCOPED(unwinder_drop) struct unwinder *unwinder = calloc(1, sizeof(*unwinder));
+
+	if (!unwinder)
 		return error_no_memory();
-	(*ret)->rules.next_ticket = index + 1;
-	(*ret)->rules.ticket_step = count;
+	TRY(rule_cache_init(&unwinder->rules, index, count));
+	*ret = STEAL(unwinder);
 	return NULL;
 }
 
 void unwinder_destroy(struct unwinder *unwinder)
 {
+	if (!unwinder)
+		return;
+	rule_cache_free(&unwinder->rules);
+	for (size_t i = 0; i < UNWIND_MAX_JOBS; i++)
+		vec_free(&unwinder->walks[i].frames);
 	free(unwinder);
 }
 
-static inline enum step_result step_quickly(struct machine *machine, const struct rule *rule)
+static inline bool read_word(const struct machine *machine, u64 addr, u64 *ret)
 {
-	const struct arch *arch = machine->arch;
-	u8 base = rule->kind == RULE_FROM_SP ? arch->sp : arch->fp;
-	u64 cfa = machine->registers[base] + rule->cfa_offset, pc;
+	u64 at = addr - machine->stack_addr;
 
-	if (!(machine->known >> base & 1))
+	if (at > machine->stack_size - sizeof(*ret))
+		return false;
+	memcpy(ret, machine->stack + at, sizeof(*ret));
+	return true;
+}
+
+/* Only for stacks of this machine's byte order, which have words of 64 bits and hold one. */
+static inline enum step_result step_quickly(struct walk *walk, const struct rule *rule)
+{
+	struct machine *machine = &walk->machine;
+	u64 *sp = walk->base[RULE_FROM_SP];
+	u64 cfa = *walk->base[rule->kind] + rule->cfa_offset, pc;
+	u32 known = machine->known & (walk->base_bit[RULE_FROM_SP] | walk->base_bit[RULE_FROM_FP]);
+
+	if (!(known & walk->base_bit[rule->kind]))
 		return STEP_UNKNOWN_REGISTER;
-	if (!machine_read(machine, cfa + rule->return_offset, &pc))
+	if (!read_word(machine, cfa + rule->return_offset, &pc))
 		return cfa + rule->return_offset < machine->stack_addr ? STEP_INVALID
 								       : STEP_PAST_COPY;
-	machine->known &= 1U << arch->sp | 1U << arch->fp;
+	/* Only an interrupted leaf has no frame. */
+	if (cfa < *sp + !walk->pc_is_exact)
+		return STEP_INVALID;
 	/* This fails only for a slot below sp, which an epilogue has popped already. */
-	if (rule->fp_offset &&
-	    machine_read(machine, cfa + rule->fp_offset, &machine->registers[arch->fp]))
-		machine->known |= 1U << arch->fp;
-	machine->registers[arch->sp] = cfa;
-	machine->pc = pc & arch->return_mask;
-	return STEP_DONE;
+	if (rule->fp_offset && read_word(machine, cfa + rule->fp_offset, walk->base[RULE_FROM_FP]))
+		known |= walk->base_bit[RULE_FROM_FP];
+	*sp = cfa;
+	machine->known = known;
+	machine->pc = pc & machine->arch->return_mask;
+	walk->pc_is_exact = walk->in_system_call = walk->came_by_frame_pointer = false;
+	return machine->pc ? STEP_DONE : STEP_OUTERMOST;
 }
 
 static enum step_result step_by_frame_pointer(struct walk *walk, bool came_the_same_way)
@@ -98,8 +133,8 @@ static enum step_result step_without_row(struct walk *walk, const struct rule *r
 	return result;
 }
 
-static inline enum step_result step(struct walk *walk, const struct rule *rule,
-				    const struct code_range *range)
+static __attribute__((noinline)) enum step_result
+step_slowly(struct walk *walk, const struct rule *rule, const struct code_range *range)
 {
 	struct machine *machine = &walk->machine;
 	u64 sp = machine->registers[machine->arch->sp];
@@ -109,9 +144,7 @@ static inline enum step_result step(struct walk *walk, const struct rule *rule,
 	enum step_result result;
 
 	walk->came_by_frame_pointer = false;
-	if (rule->kind <= RULE_FROM_FP && !walk->follows_all_registers)
-		result = step_quickly(machine, rule);
-	else if (rule->kind <= RULE_OUTERMOST)
+	if (rule->kind <= RULE_OUTERMOST)
 		result = rule->row ? machine_step(machine, rule->row) : STEP_OUTERMOST;
 	else if (rule->kind == RULE_TRAMPOLINE)
 		result = machine_leave_signal(machine);
@@ -127,35 +160,39 @@ static inline enum step_result step(struct walk *walk, const struct rule *rule,
 	return machine->pc || left_signal ? STEP_DONE : STEP_OUTERMOST;
 }
 
-/* STEP_DONE as the result means that the limit on frames was reached. */
-static struct error *walk_stack(struct unwinder *unwinder, struct walk *walk,
-				const struct code_finder *finder, frame_vec *frames,
-				enum step_result *ret)
+static inline struct error *find_code(struct unwinder *unwinder, struct walk *walk)
 {
-	const struct machine *machine = &walk->machine;
-	struct code_range range = { 0 };
-
-	*ret = STEP_DONE;
-	for (size_t depth = 0; depth < UNWIND_MAX_FRAMES && *ret == STEP_DONE; depth++) {
-		u64 addr = machine->pc - !walk->pc_is_exact;
-		const struct rule *rule;
-		struct frame *frame;
-
-		TRY(code_find(finder, addr, &range));
-		if (!range.is_mapped && depth > 0) {
-			*ret = STEP_INVALID;
-			break;
-		}
-		TRY(rule_find(&unwinder->rules, machine->arch, &range, addr, &rule));
-		TRY(vec_reserve(frames, 1));
-		frame = &frames->items[frames->count++];
-		*frame = frame_in(&range, addr, machine->registers[machine->arch->sp]);
-		frame->ticket = rule->ticket;
-		*ret = step(walk, rule, &range);
-	}
+	walk->addr = walk->machine.pc - !walk->pc_is_exact;
+	TRY(code_find(walk->job->finder, walk->addr, &walk->range));
+	walk->query = rule_ask(&unwinder->rules, &walk->range, walk->addr);
 	return NULL;
 }
 
+static bool suits_quick_steps(const struct machine *machine)
+{
+	return !machine->swap && machine->arch->word_size == sizeof(u64) &&
+	       machine->stack_size >= sizeof(u64);
+}
+
+static struct error *begin(struct unwinder *unwinder, struct walk *walk, bool follows_all_registers)
+{
+	const struct arch *arch = walk->job->start.arch;
+
+	walk->machine = walk->job->start;
+	walk->frames.count = 0;
+	walk->range.start = walk->range.end = 0;
+	walk->base[RULE_FROM_SP] = &walk->machine.registers[arch->sp];
+	walk->base[RULE_FROM_FP] = &walk->machine.registers[arch->fp];
+	walk->base_bit[RULE_FROM_SP] = 1U << arch->sp;
+	walk->base_bit[RULE_FROM_FP] = 1U << arch->fp;
+	walk->pc_is_exact = true;
+	walk->in_system_call = walk->job->in_kernel;
+	walk->came_by_frame_pointer = walk->crossed_missing_binary = false;
+	walk->follows_all_registers = follows_all_registers || !suits_quick_steps(&walk->machine);
+	return find_code(unwinder, walk);
+}
+
+/* STEP_DONE as the result means that the limit on frames was reached. */
 static enum stack_end end_of(const struct walk *walk, enum step_result result)
 {
 	if (walk->crossed_missing_binary)
@@ -172,23 +209,65 @@ static enum stack_end end_of(const struct walk *walk, enum step_result result)
 	}
 }
 
-struct error *unwind(struct unwinder *unwinder, const struct machine *start, bool in_kernel,
-		     const struct code_finder *finder, frame_vec *frames, enum stack_end *ret)
+/* Finishes the walk's job, or begins it again. */
+static struct error *end(struct unwinder *unwinder, struct walk *walk, enum step_result result)
 {
-	size_t first = frames->count;
+	struct unwind_job *job = walk->job;
 
-	for (bool follows_all = false;; follows_all = true) {
-		struct walk walk = { .machine = *start,
-				     .follows_all_registers = follows_all,
-				     .pc_is_exact = true,
-				     .in_system_call = in_kernel };
-		enum step_result result;
+	if (result == STEP_UNKNOWN_REGISTER && !walk->follows_all_registers)
+		return begin(unwinder, walk, true);
+	job->frames = walk->frames.items;
+	job->frame_count = walk->frames.count;
+	job->end = end_of(walk, result);
+	walk->job = NULL;
+	return NULL;
+}
 
-		frames->count = first;
-		TRY(walk_stack(unwinder, &walk, finder, frames, &result));
-		if (result != STEP_UNKNOWN_REGISTER || follows_all) {
-			*ret = end_of(&walk, result);
-			return NULL;
-		}
+/* Adds a frame, and goes to its caller. */
+static inline struct error *take_turn(struct unwinder *unwinder, struct walk *walk)
+{
+	const struct rule_place *place = rule_recall(walk->query);
+	const struct rule *rule;
+	enum step_result result;
+	struct frame *frame;
+
+	if (!place)
+		TRY(rule_learn(&unwinder->rules, walk->machine.arch, &walk->range, walk->addr,
+			       &place));
+	rule = &unwinder->rules.rules.items[place->rule];
+	TRY(vec_reserve(&walk->frames, 1));
+	frame = &walk->frames.items[walk->frames.count++];
+	frame_place(frame, &walk->range, walk->addr);
+	frame->sp = *walk->base[RULE_FROM_SP];
+	frame->ticket = place->ticket;
+	if (rule->kind < QUICK_RULE_KINDS && !walk->follows_all_registers)
+		result = step_quickly(walk, rule);
+	else
+		result = step_slowly(walk, rule, &walk->range);
+	if (result != STEP_DONE || walk->frames.count == UNWIND_MAX_FRAMES)
+		return end(unwinder, walk, result);
+	TRY(find_code(unwinder, walk));
+	return walk->range.is_mapped ? NULL : end(unwinder, walk, STEP_INVALID);
+}
+
+struct error *unwind(struct unwinder *unwinder, struct unwind_job *jobs, size_t count)
+{
+	struct walk *going[UNWIND_MAX_JOBS];
+
+	for (size_t i = 0; i < count; i++) {
+		going[i] = &unwinder->walks[i];
+		going[i]->job = &jobs[i];
+		TRY(begin(unwinder, going[i], false));
 	}
+	while (count) {
+		size_t unfinished = 0;
+
+		for (size_t i = 0; i < count; i++) {
+			TRY(take_turn(unwinder, going[i]));
+			if (going[i]->job)
+				going[unfinished++] = going[i];
+		}
+		count = unfinished;
+	}
+	return NULL;
 }
