@@ -44,6 +44,7 @@ perfdata_sources = \
 	src/perfdata/metadata.c \
 	src/perfdata/order.c \
 	src/perfdata/private.c \
+	src/perfdata/read_ahead.c \
 	src/perfdata/reader.c \
 	src/perfdata/record_decode.c \
 	src/perfdata/record_encode.c \

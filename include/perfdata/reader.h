@@ -6,8 +6,8 @@
 #pragma once
 
 #include "base/notes.h"
-#include "perfdata/chunk.h"
 #include "perfdata/private.h"
+#include "perfdata/read_ahead.h"
 #include "perfdata/record.h"
 
 /* Records held for ordering. Beyond it, as in a huge file without rounds, the oldest are let go. */
@@ -26,6 +26,7 @@ enum reader_item_kind {
 	ITEM_RECORD,
 	ITEM_PRIVATE,
 	ITEM_PAUSE, /* the next item of a pipe may be long in coming */
+	ITEM_BREAK, /* a block that was read ahead is used up */
 };
 
 /* Points into `chunk`, which lasts until the next call unless it is retained. */
@@ -53,7 +54,7 @@ struct reader_file {
 	u64 size; /* 0 for a pipe */
 	u64 modified_at_ns;
 	struct file_section data;
-	bool is_pipe_format, is_live, swap;
+	bool is_pipe_format, is_live, is_compressed, swap;
 	bool is_incomplete; /* cut or unfinished; known at the end */
 };
 
@@ -68,6 +69,13 @@ DEFINE_DROP(reader)
 const struct recording_info *reader_info(const struct reader *reader);
 const struct reader_file *reader_file(const struct reader *reader);
 const struct reader_counts *reader_counts(const struct reader *reader);
+
+/*
+ * Lets other threads help, through `*ret`, which lasts as long as the reader. Gives NULL where that
+ * would gain nothing: for a pipe, a directory, and compressed records.
+ */
+MUST_CHECK struct error *reader_read_ahead(struct reader *reader, size_t depth,
+					   struct read_ahead **ret);
 
 MUST_CHECK struct error *reader_next(struct reader *reader, struct reader_item *ret);
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/sink.h"
-#include "perfdata/chunk.h"
+#include "perfdata/read_ahead.h"
 
 #define DECOMPRESSED_MAX_SIZE (256 * MIB) /* of one record */
 
@@ -28,7 +28,7 @@ enum stream_end {
 
 /* Valid until the next call, unless the chunk is retained. */
 struct stream_record {
-	const u8 *bytes; /* NULL at the end */
+	const u8 *bytes; /* NULL at the end, and between two blocks that are read ahead */
 	struct chunk *chunk;
 	u32 type;
 	u16 size;
@@ -45,6 +45,10 @@ MUST_CHECK struct error *stream_next(struct stream *stream, struct stream_record
 
 /* Takes the bytes that follow the last record outside its size. A NULL `out` skips them. */
 MUST_CHECK struct error *stream_take_payload(struct stream *stream, u64 size, struct sink *out);
+
+/* From here on, a file is read through `*ret`, which lasts as long as the stream. */
+MUST_CHECK struct error *stream_read_ahead(struct stream *stream, size_t depth,
+					   struct read_ahead **ret);
 
 /* Goes on past the end that was given, for as long as there are good records. */
 void stream_read_on(struct stream *stream);

@@ -31,7 +31,7 @@ struct reader {
 
 	bool is_settled; /* the description is complete */
 	bool is_unfinished;
-	bool should_pause;
+	enum reader_item_kind interruption; /* a pause or a break that is due; else ITEM_END */
 	bool has_ended;
 	struct error *damage;
 };
@@ -157,7 +157,8 @@ static struct error *accept_tool_record(struct reader *reader, const struct stre
 
 	switch (record->type) {
 	case RECORD_FINISHED_ROUND:
-		reader->should_pause = reader->file.is_live;
+		if (reader->file.is_live)
+			reader->interruption = ITEM_PAUSE;
 		return reader->lanes.all.count == 1 ? order_end_round(&reader->order) : NULL;
 	case RECORD_AUXTRACE:
 		size = cursor_u64(&body);
@@ -201,10 +202,13 @@ static struct error *accept_record(struct reader *reader, const struct stream_re
 /* Takes in one record. Damage ends the input, but what is held still comes out. */
 static struct error *advance(struct reader *reader)
 {
+	struct stream *stream = lanes_current(&reader->lanes)->stream;
 	struct stream_record record;
-	struct error *err = stream_next(lanes_current(&reader->lanes)->stream, &record);
+	struct error *err = stream_next(stream, &record);
 
-	if (!err)
+	if (!err && !record.bytes && !stream_end(stream))
+		reader->interruption = ITEM_BREAK;
+	else if (!err)
 		err = record.bytes ? accept_record(reader, &record) : take_turn(reader);
 	if (++reader->records_read % RECORDS_PER_PROGRESS == 0 && !reader->file.is_live)
 		notes_progress(reader->notes, "reading", lanes_bytes_read(&reader->lanes),
@@ -252,6 +256,7 @@ static struct error *read_description(struct reader *reader)
 	       !holds_too_much(reader))
 		TRY(advance(reader));
 	reader->is_settled = true;
+	reader->file.is_compressed = seen[RECORD_COMPRESSED] || seen[RECORD_COMPRESSED2];
 	if (!reader->info.events.count)
 		return error_first(STEAL(reader->damage), error_corrupt("it describes no events"));
 	return metadata_name_events(&reader->info);
@@ -302,6 +307,15 @@ void reader_destroy(struct reader *reader)
 	error_free(reader->layout.damage);
 	error_free(reader->damage);
 	free(reader);
+}
+
+struct error *reader_read_ahead(struct reader *reader, size_t depth, struct read_ahead **ret)
+{
+	*ret = NULL;
+	if (reader->file.is_live || reader->file.is_compressed || reader->lanes.all.count > 1 ||
+	    reader->has_ended)
+		return NULL;
+	return stream_read_ahead(lanes_current(&reader->lanes)->stream, depth, ret);
 }
 
 static void lend(struct reader *reader, struct chunk *chunk, struct reader_item *ret)
@@ -372,9 +386,9 @@ static struct error *next_item(struct reader *reader, struct reader_item *ret)
 			deliver_completed(reader, &sample, ret);
 		} else if (order_take(&reader->order, &held)) {
 			TRY(deliver(reader, &held, ret));
-		} else if (reader->should_pause) {
-			reader->should_pause = false;
-			ret->kind = ITEM_PAUSE;
+		} else if (reader->interruption != ITEM_END) {
+			ret->kind = reader->interruption;
+			reader->interruption = ITEM_END;
 		} else if (!reader->has_ended) {
 			TRY(advance(reader));
 		} else if (reader->deferred.waiting.count) {

@@ -21,6 +21,8 @@ struct stream {
 	enum stream_end end;
 	u64 next_read; /* the file offset that belongs at outer.end */
 	struct window outer, inner;
+	struct read_ahead *ahead;
+	bool takes_blocks, is_between_blocks;
 
 	ZSTD_DStream *zstd;
 	ZSTD_inBuffer compressed; /* points into `outer`, which rests until it is used up */
@@ -45,6 +47,7 @@ void stream_destroy(struct stream *stream)
 		return;
 	chunk_release(stream->outer.chunk);
 	chunk_release(stream->inner.chunk);
+	read_ahead_destroy(stream->ahead);
 	ZSTD_freeDStream(stream->zstd);
 	free(stream);
 }
@@ -93,6 +96,37 @@ void stream_read_on(struct stream *stream)
 	stream->options.end = UINT64_MAX;
 }
 
+struct error *stream_read_ahead(struct stream *stream, size_t depth, struct read_ahead **ret)
+{
+	TRY(read_ahead_create(stream->options.fd, stream->next_read, depth, stream->options.pool,
+			      &stream->ahead));
+	stream->takes_blocks = true;
+	*ret = stream->ahead;
+	return NULL;
+}
+
+/* At the end of the data or an error, plain reading takes over and finds out which it is. */
+static struct error *take_block(struct stream *stream)
+{
+	struct window *outer = &stream->outer;
+	size_t left = window_size(outer);
+	struct block block;
+
+	TRY(read_ahead_take(stream->ahead, &block));
+	block.size = MIN(block.size, stream->options.end - stream->next_read);
+	if (!block.size || block.file_offset != stream->next_read) {
+		stream->takes_blocks = false;
+		chunk_release(block.chunk);
+		return NULL;
+	}
+	if (left)
+		memcpy(block.chunk->bytes + block.at - left, window_bytes(outer), left);
+	chunk_release(outer->chunk);
+	*outer = (struct window){ block.chunk, block.at - left, block.at + block.size };
+	stream->next_read += block.size;
+	return NULL;
+}
+
 /* A pipe gives what it has, so that a live reader is not kept waiting for a full buffer. */
 static ssize_t read_some(const struct stream *stream, u8 *buffer, size_t size)
 {
@@ -113,6 +147,8 @@ static struct error *read_more(struct stream *stream)
 	u64 end = stream->options.end;
 	ssize_t count;
 
+	if (stream->takes_blocks)
+		return take_block(stream);
 	TRY(window_make_room(outer, stream->options.pool));
 	count = read_some(stream, outer->chunk->bytes + outer->end,
 			  MIN(CHUNK_SIZE - outer->end, end - stream->next_read));
@@ -228,7 +264,8 @@ static struct error *next_outer(struct stream *stream, struct stream_record *ret
 	TRY(take_record(stream, outer, stream_offset(stream), ret));
 	if (ret->bytes)
 		return is_compressed(ret->type) ? begin_decompressing(stream, ret) : NULL;
-	if (stream->end)
+	stream->is_between_blocks = stream->takes_blocks && !stream->is_between_blocks;
+	if (stream->end || stream->is_between_blocks)
 		return NULL;
 	TRY(read_more(stream));
 	if (stream->end == STREAM_CUT && stream->options.may_end_in_text &&
@@ -254,6 +291,8 @@ struct error *stream_next(struct stream *stream, struct stream_record *ret)
 		if (!ret->bytes && !stream->end)
 			TRY(stream->is_decompressing ? decompress_more(stream)
 						     : next_outer(stream, ret));
+		if (stream->is_between_blocks)
+			break;
 	}
 	return NULL;
 }

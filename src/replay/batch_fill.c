@@ -128,7 +128,7 @@ struct error *batch_fill(struct batch *batch, struct intake *intake)
 	       batch->maps_held < BATCH_MAX_MAPS) {
 		TRY(reader_next(intake->reader, &read));
 		batch->is_last = read.kind == ITEM_END;
-		if (batch->is_last)
+		if (batch->is_last || read.kind == ITEM_BREAK)
 			break;
 		if (read.kind == ITEM_PAUSE)
 			return add_item(batch, &intake->tasks, &read);

@@ -5,6 +5,9 @@
 /* Enough for each thread to go on while the caller is busy with a slow batch. */
 #define SLOTS_PER_THREAD 3
 
+/* Sleeping and waking take about this long, and most waits are shorter. */
+#define SPIN_NS 50000
+
 struct slot {
 	struct batch batch;
 	bool is_ready;
@@ -14,6 +17,7 @@ struct worker {
 	struct pipeline *pipeline;
 	struct unwinder *unwinder;
 	pthread_t thread;
+	bool has_read; /* a block, which it had best parse while it is in its processor's cache */
 };
 
 struct pipeline {
@@ -22,42 +26,127 @@ struct pipeline {
 	u32 thread_count, started;
 	struct slot *slots;
 	size_t slot_count;
+	struct read_ahead *ahead; /* or NULL */
+	bool may_spin;
 
 	pthread_mutex_t lock; /* guards the rest, and is_ready */
 	pthread_cond_t changed;
-	u64 claimed;  /* batches that a thread has begun to fill */
-	u64 released; /* batches that the caller is done with */
+	atomic_uint changes;
+	/* Counts of batches, each at most the one before. */
+	u64 filled;
+	u64 walks_begun;
 	u64 given;
+	u64 released; /* the caller is done with them */
 	bool is_filling, has_input_ended, should_stop;
 };
 
-static bool can_fill(const struct pipeline *pipeline)
+static void announce_change(struct pipeline *pipeline)
 {
-	return !pipeline->is_filling && !pipeline->has_input_ended &&
-	       pipeline->claimed - pipeline->released < pipeline->slot_count;
+	pipeline->changes++;
+	pthread_cond_broadcast(&pipeline->changed);
 }
 
-/* Called with the lock, which it lets go of while it works. */
-static void make_batch(struct pipeline *pipeline, struct unwinder *unwinder)
+/* This and the three stages are called with the lock, and let go of it for a while. */
+static void await_change(struct pipeline *pipeline)
 {
-	struct slot *slot = &pipeline->slots[pipeline->claimed++ % pipeline->slot_count];
-	struct batch *batch = &slot->batch;
-	struct error *err;
+	unsigned seen = pipeline->changes;
+
+	if (pipeline->may_spin) {
+		u64 until_ns = clock_ns(CLOCK_MONOTONIC) + SPIN_NS;
+
+		pthread_mutex_unlock(&pipeline->lock);
+		while (pipeline->changes == seen && clock_ns(CLOCK_MONOTONIC) < until_ns)
+			continue;
+		pthread_mutex_lock(&pipeline->lock);
+	}
+	if (pipeline->changes == seen)
+		pthread_cond_wait(&pipeline->changed, &pipeline->lock);
+}
+
+static struct slot *slot_of(const struct pipeline *pipeline, u64 batch)
+{
+	return &pipeline->slots[batch % pipeline->slot_count];
+}
+
+static void read_block(struct pipeline *pipeline)
+{
+	pthread_mutex_unlock(&pipeline->lock);
+	read_ahead_work(pipeline->ahead);
+	pthread_mutex_lock(&pipeline->lock);
+}
+
+static void fill(struct pipeline *pipeline)
+{
+	struct batch *batch = &slot_of(pipeline, pipeline->filled)->batch;
 
 	pipeline->is_filling = true;
 	pthread_mutex_unlock(&pipeline->lock);
-	err = batch_fill(batch, pipeline->intake);
-
+	batch->err = batch_fill(batch, pipeline->intake);
 	pthread_mutex_lock(&pipeline->lock);
 	pipeline->is_filling = false;
-	pipeline->has_input_ended = err || batch->is_last;
-	pthread_cond_broadcast(&pipeline->changed);
-	pthread_mutex_unlock(&pipeline->lock);
-	batch->err = err ? err : batch_walk(batch, pipeline->intake->tasks.modules, unwinder);
+	pipeline->has_input_ended = batch->err || batch->is_last;
+	pipeline->filled++;
+	announce_change(pipeline);
+}
 
+static void walk(struct pipeline *pipeline, struct unwinder *unwinder)
+{
+	struct slot *slot = slot_of(pipeline, pipeline->walks_begun++);
+	struct batch *batch = &slot->batch;
+
+	pthread_mutex_unlock(&pipeline->lock);
+	if (!batch->err)
+		batch->err = batch_walk(batch, pipeline->intake->tasks.modules, unwinder);
 	pthread_mutex_lock(&pipeline->lock);
 	slot->is_ready = true;
-	pthread_cond_broadcast(&pipeline->changed);
+	announce_change(pipeline);
+}
+
+/* Decompressing is the slowest stage and has a large state, so it stays with one thread. */
+static bool is_decompressor(const struct pipeline *pipeline, const struct worker *worker)
+{
+	return reader_file(pipeline->intake->reader)->is_compressed &&
+	       worker == &pipeline->workers[pipeline->started > 0];
+}
+
+static bool can_fill(const struct pipeline *pipeline, const struct worker *worker)
+{
+	const struct reader_file *file = reader_file(pipeline->intake->reader);
+
+	if (pipeline->is_filling || pipeline->has_input_ended ||
+	    pipeline->filled - pipeline->released == pipeline->slot_count)
+		return false;
+	/* Reading a pipe may block, which must not keep the caller from a batch that is on its way.
+	 */
+	if (file->is_live && worker == pipeline->workers && pipeline->filled > pipeline->given)
+		return false;
+	return !file->is_compressed || is_decompressor(pipeline, worker);
+}
+
+/* Does the stage that is most due, or else waits until one may be. */
+static void take_turn(struct pipeline *pipeline, struct worker *worker)
+{
+	bool may_fill = can_fill(pipeline, worker);
+	bool may_read = pipeline->ahead && !pipeline->has_input_ended &&
+			read_ahead_has_work(pipeline->ahead);
+
+	if (pipeline->walks_begun < pipeline->filled &&
+	    !(may_fill && is_decompressor(pipeline, worker))) {
+		walk(pipeline, worker->unwinder);
+	} else if (may_read && !(may_fill && worker->has_read)) {
+		read_block(pipeline);
+		worker->has_read = true;
+	} else if (may_fill) {
+		fill(pipeline);
+		worker->has_read = false;
+	} else {
+		await_change(pipeline);
+	}
+}
+
+static bool is_all_begun(const struct pipeline *pipeline)
+{
+	return pipeline->has_input_ended && pipeline->walks_begun == pipeline->filled;
 }
 
 static void *work(void *argument)
@@ -66,12 +155,8 @@ static void *work(void *argument)
 	struct pipeline *pipeline = worker->pipeline;
 
 	pthread_mutex_lock(&pipeline->lock);
-	while (!pipeline->should_stop && !pipeline->has_input_ended) {
-		if (can_fill(pipeline))
-			make_batch(pipeline, worker->unwinder);
-		else
-			pthread_cond_wait(&pipeline->changed, &pipeline->lock);
-	}
+	while (!pipeline->should_stop && !is_all_begun(pipeline))
+		take_turn(pipeline, worker);
 	pthread_mutex_unlock(&pipeline->lock);
 	return NULL;
 }
@@ -92,6 +177,10 @@ struct error *pipeline_create(struct intake *intake, u32 threads, struct pipelin
 		return error_no_memory();
 	pipeline->thread_count = threads;
 	pipeline->slot_count = slot_count;
+	pipeline->lock = (pthread_mutex_t)PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP;
+	pipeline->may_spin = threads <= cpus_usable() && !reader_file(intake->reader)->is_live;
+	if (threads > 1)
+		TRY(reader_read_ahead(intake->reader, threads, &pipeline->ahead));
 	for (u32 i = 0; i < threads; i++) {
 		pipeline->workers[i].pipeline = pipeline;
 		TRY(unwinder_create(i, threads, &pipeline->workers[i].unwinder));
@@ -104,10 +193,11 @@ void pipeline_stop(struct pipeline *pipeline)
 {
 	pthread_mutex_lock(&pipeline->lock);
 	pipeline->should_stop = true;
-	pthread_cond_broadcast(&pipeline->changed);
+	announce_change(pipeline);
 	pthread_mutex_unlock(&pipeline->lock);
-	for (; pipeline->started; pipeline->started--)
-		pthread_join(pipeline->workers[pipeline->started].thread, NULL);
+	for (u32 i = 1; i <= pipeline->started; i++)
+		pthread_join(pipeline->workers[i].thread, NULL);
+	pipeline->started = 0;
 }
 
 void pipeline_destroy(struct pipeline *pipeline)
@@ -139,28 +229,17 @@ static void start_workers(struct pipeline *pipeline)
 	}
 }
 
-/* Reading a pipe may block, which must not hold up a batch that is on its way. */
-static bool should_help(const struct pipeline *pipeline)
-{
-	return can_fill(pipeline) && (pipeline->claimed == pipeline->given ||
-				      !reader_file(pipeline->intake->reader)->is_live);
-}
-
 struct error *pipeline_next(struct pipeline *pipeline, struct batch **ret)
 {
-	struct slot *slot = &pipeline->slots[pipeline->given % pipeline->slot_count];
+	struct slot *slot = slot_of(pipeline, pipeline->given);
 
+	pthread_mutex_lock(&pipeline->lock);
 	if (pipeline->given == 0)
 		start_workers(pipeline);
-	pthread_mutex_lock(&pipeline->lock);
 	pipeline->released = pipeline->given;
-	pthread_cond_broadcast(&pipeline->changed);
-	while (!slot->is_ready) {
-		if (should_help(pipeline))
-			make_batch(pipeline, pipeline->workers[0].unwinder);
-		else
-			pthread_cond_wait(&pipeline->changed, &pipeline->lock);
-	}
+	announce_change(pipeline);
+	while (!slot->is_ready)
+		take_turn(pipeline, pipeline->workers);
 	slot->is_ready = false;
 	pipeline->given++;
 	pthread_mutex_unlock(&pipeline->lock);
