@@ -5,7 +5,8 @@ setup_file() {
 	need_sampling
 	enter "$BATS_FILE_TMPDIR"
 	build hot_line
-	cprof record -q -o hot.data ./hot_line
+	# Half of a compressed file may hold no sample.
+	cprof record -q -z0 -o hot.data ./hot_line
 }
 
 setup() {

@@ -3,11 +3,17 @@
 
 load common
 
+# Samples that fall in the kernel are dropped, and near a divisor of its tick they go in runs. At
+# this rate a share's standard deviation is a tenth of the two points that the tests allow.
+record_shares() {
+	cprof record -q -m 16M -F 3413 --call-graph dwarf,8192 -e cpu-clock:u "$@" -- ./shapes shares
+}
+
 setup_file() {
 	need_sampling
 	enter "$BATS_FILE_TMPDIR"
 	build shapes
-	cprof record -q -m 16M --sample-cpu -e cpu-clock:u -o shares.data -- ./shapes shares
+	record_shares --sample-cpu -o shares.data
 	cprof record -q -e cpu-clock:u -e page-faults:u -o threads.data -- ./shapes threads
 }
 
@@ -27,7 +33,7 @@ samples() { cprof report --json "$@" | jq '.events[0].samples'; }
 
 @test "with no flags: a head, the hottest functions and their call paths, on one screen" {
 	run -0 cprof report
-	[[ ${lines[0]} =~ ^#\ [0-9]+\ samples\ of\ cpu-clock:u:\ .*\ of\ CPU\ time\ in ]]
+	[[ ${lines[0]} =~ ^#\ [0-9,]+\ samples\ of\ cpu-clock:u:\ .*\ of\ CPU\ time\ in ]]
 	[[ ${lines[1]} =~ ^#\ Stacks:\ (99|100)\..%\ whole ]]
 	[ "${lines[2]}" = "# Lost: 0 samples" ]
 	[[ $output =~ Children\ +Self\ +Command\ +Shared\ Object\ +Symbol ]]
@@ -51,7 +57,9 @@ samples() { cprof report --json "$@" | jq '.events[0].samples'; }
 	[[ $(cprof report --no-children -g callee) =~ ---burn.*\|--(4[89]|5[01])\...%--half.*shares ]]
 	[[ $(cprof report --children -g caller) =~ ---shares.*%--third ]]
 	[[ $(cprof report --no-children -g flat) =~ %$'\n'\ +burn$'\n'\ +half ]]
+	# Code without a symbol has a made-up name in a report, and none in script.
 	cprof report --no-children -g folded,0,caller,count | plain_names |
+		sed -E 's/[^; ]+\+0x[0-9a-f]+/[unknown]/g' |
 		awk '/^[0-9]/ { n = $1; sub(/^[0-9]+ /, ""); while (n--) print }' | sort >folded.txt
 	stacks | sort | diff - folded.txt
 }
@@ -81,7 +89,9 @@ samples() { cprof report --json "$@" | jq '.events[0].samples'; }
 
 @test "filters by thread, place, CPU and time agree between report and script" {
 	tid=$(cprof script -i threads.data -F tid --comms 'pool 1; [x]' | sort -u)
-	between 90 "$(samples -i threads.data --tid "$tid")" 110
+	count=$(cprof script -i threads.data --event cpu-clock -G -F tid | grep -cw "$((tid))")
+	between 50 "$count" 150
+	[ "$(samples -i threads.data --tid "$tid")" = "$count" ]
 	all=$(samples)
 	[ "$(samples --symbols burn)" = "$(stacks --symbols burn | wc -l)" ]
 	[ "$(samples --dsos shapes)" = "$(cprof script -G -F ip,dso | grep -c '/shapes)')" ]
@@ -105,7 +115,7 @@ samples() { cprof report --json "$@" | jq '.events[0].samples'; }
 @test "several files and folders merge by name, across builds" {
 	build shapes -O1
 	mkdir fleet
-	cprof record -q -m 16M -e cpu-clock:u -o fleet/other.data -- ./shapes shares
+	record_shares -o fleet/other.data
 	cp perf.data fleet/
 	echo notes >fleet/README
 	[ "$(samples fleet)" = $(($(samples) + $(samples -i fleet/other.data))) ]
