@@ -35,8 +35,7 @@ struct target_cgroup {
 /* All zeros is an empty one. */
 struct target {
 	enum target_kind kind;
-	u32_vec cpus;	   /* online and sorted; only those of -C, if it was given */
-	bool has_cpu_list; /* -C; with -p, -t or -u it limits where threads are watched */
+	u32_vec cpus; /* online and sorted; only those of -C, if it was given */
 	VEC(struct target_thread) threads; /* only ever appended to */
 	VEC(struct target_cgroup) cgroups;
 	u32_vec partners; /* the cgroup of each typed event, if the two lists pair up */

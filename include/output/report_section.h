@@ -20,9 +20,6 @@ MUST_CHECK struct error *section_build(struct section *section, const struct pro
 				       const struct report_options *options, u32 event);
 void section_free(struct section *section);
 
-/* The weight that the entry is ranked by. */
-u64 section_rank_weight(const struct section *section, const struct sum *entry);
-
 /* Adds to a tree the stacks of an entry's rows, with the entry in focus. */
 MUST_CHECK struct error *section_add_tree(const struct section *section, const struct sum *entry,
 					  enum tree_kind kind, enum tree_leaves leaves,

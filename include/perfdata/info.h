@@ -62,7 +62,6 @@ struct recording_info {
 	} compression;
 	const void *tracing_data;
 	size_t tracing_size;
-	bool is_directory;
 
 	/* Only in cprof's recordings: */
 	u32 flags;		      /* enum recording_flags */

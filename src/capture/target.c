@@ -98,7 +98,6 @@ static struct error *resolve_cpus(const char *list, struct target *target)
 
 	if (!list)
 		return cpus_online(&target->cpus);
-	target->has_cpu_list = true;
 	TRY(error_context(parse_number_list(list, &wanted), "-C"));
 	TRY(cpus_online(&online));
 	vec_for_each(cpu, &wanted)

@@ -2,7 +2,7 @@
 
 #include "base/text.h"
 
-u64 section_rank_weight(const struct section *section, const struct sum *entry)
+static u64 rank_weight(const struct section *section, const struct sum *entry)
 {
 	return section->options.children == CHILDREN_FIRST ? entry->children.weight
 							   : entry->self.weight;
@@ -14,7 +14,7 @@ static void apply_limits(struct section *section)
 	size_t passing = 0;
 
 	vec_for_each(entry, &section->sums.entries) {
-		if (percent_of(section_rank_weight(section, entry), section->whole) <
+		if (percent_of(rank_weight(section, entry), section->whole) <
 		    options->percent_limit)
 			break;
 		/* A short table has no room for functions that only call others. */

@@ -151,9 +151,6 @@ static void read_numbers(struct recording_info *info, u64 feature, struct cursor
 	case FEATURE_CLOCKID:
 		info->clock.resolution_ns = cursor_u64(payload);
 		break;
-	case FEATURE_DIR_FORMAT:
-		info->is_directory = true;
-		break;
 	case FEATURE_COMPRESSED:
 		cursor_take(payload, 2, sizeof(u32)); /* version and type */
 		info->compression.level = cursor_u32(payload);

@@ -43,7 +43,6 @@ static struct recording_info described(const struct writer *writer)
 {
 	struct recording_info info = *writer->info;
 
-	info.is_directory = false;
 	info.compression.level = writer->options.level;
 	info.compression.ratio = 1;
 	info.compression.max_output = COMPRESSOR_MAX_OUTPUT;

@@ -2,9 +2,7 @@
 
 struct error *rewriter_prepare(struct rewriter *rewriter)
 {
-	TRY(info_copy(&rewriter->info, reader_info(rewriter->reader)));
-	rewriter->info.is_directory = false;
-	return NULL;
+	return info_copy(&rewriter->info, reader_info(rewriter->reader));
 }
 
 struct error *rewriter_begin(struct rewriter *rewriter, const struct rewrite_output *output)
