@@ -21,6 +21,9 @@ size_t text_write_cut(struct sink *sink, const char *text, size_t columns);
 /* Like text_write_cut, then filled up with spaces. */
 void text_write_padded(struct sink *sink, const char *text, size_t columns);
 
+/* Like text_write_safe, after the spaces that make it `size` bytes, as printf counts. */
+void text_write_right_aligned(struct sink *sink, const char *text, size_t size);
+
 /* A quoted JSON string that is also safe inside an HTML script element. */
 void text_write_json(struct sink *sink, const char *text);
 

@@ -43,7 +43,8 @@ struct symtab {
 	u32 source_count;
 	span_vec spans;
 	struct span_index index;
-	struct table names; /* by span value */
+	struct table names;	   /* by span value */
+	struct table best_aliases; /* by the value of the last alias */
 	struct arena arena;
 	bool demangle;
 };

@@ -8,6 +8,9 @@ struct shape {
 	bool is_tree;
 };
 
+/* Trees are the hottest sets, and get code that is compiled for their nodes. */
+#define FOR_EACH_SHAPE inline __attribute__((always_inline))
+
 static bool needs_indexing(const struct shape *shape, const void *item, u32 id)
 {
 	u32 parent;
@@ -18,7 +21,8 @@ static bool needs_indexing(const struct shape *shape, const void *item, u32 id)
 	return parent + 1 != id;
 }
 
-static void index_insert(struct id_index *index, const void *key, size_t key_size, u32 id)
+static FOR_EACH_SHAPE void index_insert(struct id_index *index, const void *key, size_t key_size,
+					u32 id)
 {
 	u64 hash = hash_bytes(key, key_size);
 	size_t mask = index->capacity - 1, at = hash & mask;
@@ -29,7 +33,7 @@ static void index_insert(struct id_index *index, const void *key, size_t key_siz
 	index->count++;
 }
 
-static struct error *index_rebuild(any_set *set, const struct shape *shape)
+static FOR_EACH_SHAPE struct error *index_rebuild(any_set *set, const struct shape *shape)
 {
 	struct id_index fresh = { .capacity = 16, .id_mask = UINT8_MAX };
 
@@ -51,7 +55,8 @@ static struct error *index_rebuild(any_set *set, const struct shape *shape)
 	return NULL;
 }
 
-static struct error *append(any_set *set, const void *item, const struct shape *shape, u32 *ret)
+static FOR_EACH_SHAPE struct error *append(any_set *set, const void *item,
+					   const struct shape *shape, u32 *ret)
 {
 	const struct id_index *index = &set->index;
 
@@ -68,7 +73,8 @@ static struct error *append(any_set *set, const void *item, const struct shape *
 	return NULL;
 }
 
-static struct error *append_to_any(void *set, const void *item, const struct shape *shape, u32 *ret)
+static FOR_EACH_SHAPE struct error *append_to_any(void *set, const void *item,
+						  const struct shape *shape, u32 *ret)
 {
 	struct error *err;
 	any_set copy;

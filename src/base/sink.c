@@ -97,18 +97,23 @@ void sink_repeat(struct sink *sink, char character, size_t count)
 	}
 }
 
+/* Straight into the sink: a copy of digits that were just stored one by one would stall. */
 static inline void write_number(struct sink *sink, u64 value, u32 base, size_t width, char fill)
 {
-	char digits[20];
-	size_t count = 0;
+	size_t count = 1;
+	char *room;
 
-	do {
-		digits[sizeof(digits) - ++count] = "0123456789abcdef"[value % base];
-		value /= base;
-	} while (value);
-	if (width > count)
-		sink_repeat(sink, fill, width - count);
-	sink_write(sink, digits + sizeof(digits) - count, count);
+	for (u64 rest = value / base; rest; rest /= base)
+		count++;
+	width = MAX(width, count);
+	room = sink_room(sink, width);
+	if (!room)
+		return;
+	sink->size += width;
+	for (; count; count--, value /= base)
+		room[--width] = "0123456789abcdef"[value % base];
+	if (width)
+		memset(room, fill, width);
 }
 
 void sink_decimal(struct sink *sink, u64 value, size_t width, char fill)

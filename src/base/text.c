@@ -55,14 +55,23 @@ static void write_character(struct sink *sink, const char **text)
 		sink_char(sink, '?');
 }
 
+/* Most text is printable ASCII throughout, which needs no decoding. */
+static size_t count_plain(const char *text)
+{
+	size_t count = 0;
+
+	while (text[count] >= ' ' && text[count] <= '~')
+		count++;
+	return count;
+}
+
 void text_write_safe(struct sink *sink, const char *text)
 {
 	while (*text) {
-		const char *start = text;
+		size_t plain = count_plain(text);
 
-		while (*text >= ' ' && *text <= '~')
-			text++;
-		sink_write(sink, start, text - start);
+		sink_write(sink, text, plain);
+		text += plain;
 		if (*text)
 			write_character(sink, &text);
 	}
@@ -70,9 +79,9 @@ void text_write_safe(struct sink *sink, const char *text)
 
 size_t text_width(const char *text)
 {
-	size_t width = 0;
+	size_t width = count_plain(text);
 
-	while (*text)
+	for (text += width; *text;)
 		width += character_width(text_next_character(&text));
 	return width;
 }
@@ -103,13 +112,30 @@ void text_write_padded(struct sink *sink, const char *text, size_t columns)
 	sink_repeat(sink, ' ', columns - text_write_cut(sink, text, columns));
 }
 
+void text_write_right_aligned(struct sink *sink, const char *text, size_t size)
+{
+	size_t length = strlen(text);
+
+	if (length < size)
+		sink_repeat(sink, ' ', size - length);
+	text_write_safe(sink, text);
+}
+
 void text_write_json(struct sink *sink, const char *text)
 {
 	sink_char(sink, '"');
 	while (*text) {
 		const char *start = text;
-		u32 character = text_next_character(&text);
+		u32 character;
 
+		while (*text >= ' ' && *text <= '~' && *text != '"' && *text != '\\' &&
+		       *text != '<')
+			text++;
+		sink_write(sink, start, text - start);
+		if (!*text)
+			break;
+		start = text;
+		character = text_next_character(&text);
 		if (character == '"' || character == '\\') {
 			sink_char(sink, '\\');
 			sink_char(sink, (char)character);

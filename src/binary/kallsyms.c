@@ -10,6 +10,10 @@
 
 #define MAX_ALIASES 64
 
+/* How most addresses begin. */
+#define USUAL_TOP "ffffffff"
+#define USUAL_LINE_SIZE 40
+
 /* "ADDRESS TYPE NAME", then "\t[MODULE]" if it is in one. */
 struct line {
 	u64 addr;
@@ -17,13 +21,13 @@ struct line {
 	bool is_in_module;
 };
 
-static int hex_digit(char character)
-{
-	if (character >= '0' && character <= '9')
-		return character - '0';
-	character |= 'a' - 'A';
-	return character >= 'a' && character <= 'f' ? character - 'a' + 10 : -1;
-}
+/* One more than each digit's value. A list has millions of them. */
+static const u8 hex_digits[256] = {
+	['0'] = 1,  ['1'] = 2,	['2'] = 3,  ['3'] = 4,	['4'] = 5,  ['5'] = 6,
+	['6'] = 7,  ['7'] = 8,	['8'] = 9,  ['9'] = 10, ['a'] = 11, ['b'] = 12,
+	['c'] = 13, ['d'] = 14, ['e'] = 15, ['f'] = 16, ['A'] = 11, ['B'] = 12,
+	['C'] = 13, ['D'] = 14, ['E'] = 15, ['F'] = 16,
+};
 
 /* Terminates the name in place. `end` is the line's newline or the text's terminator. */
 static bool parse_line(char *text, char *end, struct line *ret)
@@ -32,8 +36,13 @@ static bool parse_line(char *text, char *end, struct line *ret)
 	u64 addr = 0;
 
 	*end = '\0';
-	for (int digit; (digit = hex_digit(*at)) >= 0; at++)
-		addr = addr << 4 | digit;
+	if ((size_t)(end - at) > strlen(USUAL_TOP) &&
+	    memcmp(at, USUAL_TOP, strlen(USUAL_TOP)) == 0) {
+		addr = UINT32_MAX;
+		at += strlen(USUAL_TOP);
+	}
+	for (u8 digit; (digit = hex_digits[(u8)*at]); at++)
+		addr = addr * 16 + digit - 1;
 	if (!addr || at - text > 16 || end - at < 4 || at[0] != ' ' || at[2] != ' ')
 		return false;
 	*ret = (struct line){ .addr = addr, .name = at + 3 };
@@ -53,6 +62,7 @@ struct error *kallsyms_parse(struct kallsyms *list, struct file_contents *text)
 
 	list->text = *text;
 	*text = (struct file_contents){ 0 };
+	TRY(vec_reserve(&list->core, (size_t)(limit - start) / USUAL_LINE_SIZE));
 	for (char *at = start, *end; at < limit; at = end + 1) {
 		struct line line;
 

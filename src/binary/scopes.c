@@ -44,8 +44,14 @@ struct walk {
 	u32 enclosing[SCOPES_MAX_DEPTH]; /* the scope around the entries at each depth */
 };
 
+static bool is_c(int language)
+{
+	return language == DW_LANG_C89 || language == DW_LANG_C || language == DW_LANG_C99 ||
+	       language == DW_LANG_C11;
+}
+
 /* Types are entered too, because the code of lambdas and of local classes is described there. */
-static bool may_hold_code(int tag)
+static bool may_hold_code(int tag, int language)
 {
 	switch (tag) {
 	case DW_TAG_subprogram:
@@ -55,11 +61,12 @@ static bool may_hold_code(int tag)
 	case DW_TAG_catch_block:
 	case DW_TAG_namespace:
 	case DW_TAG_module:
+		return true;
 	case DW_TAG_class_type:
 	case DW_TAG_structure_type:
 	case DW_TAG_union_type:
 	case DW_TAG_enumeration_type:
-		return true;
+		return !is_c(language);
 	default:
 		return false;
 	}
@@ -121,6 +128,7 @@ struct error *scopes_index(struct scopes *scopes, Dwarf_Die *root, const struct 
 			   u64 split_base)
 {
 	struct walk walk = { scopes, file, split_base, unit_end(root), .enclosing = { NO_ID } };
+	int language = dwarf_srclang(root);
 
 	scopes->unit = root->cu;
 	for (bool going = dwarf_child(root, &walk.entry) == 0; going;) {
@@ -129,7 +137,7 @@ struct error *scopes_index(struct scopes *scopes, Dwarf_Die *root, const struct 
 		u32 scope;
 
 		TRY(visit(&walk, tag, &scope));
-		if (may_hold_code(tag) && walk.depth + 1 < SCOPES_MAX_DEPTH &&
+		if (may_hold_code(tag, language) && walk.depth + 1 < SCOPES_MAX_DEPTH &&
 		    dwarf_child(&walk.entry, &child) == 0) {
 			walk.entry = child;
 			walk.enclosing[++walk.depth] = scope;

@@ -193,6 +193,26 @@ static const struct span *best_alias(const struct symtab *symtab, const struct s
 	return best;
 }
 
+/* A linker that folds equal functions leaves hundreds of aliases, so the choice is remembered. */
+static struct error *choose_alias(struct symtab *symtab, u64 addr, const struct span **span)
+{
+	const struct span *last = *span, *first = last;
+	const struct span *known;
+	bool have_one_size = true;
+
+	if (last == symtab->spans.items || last[-1].start != last->start)
+		return NULL;
+	known = table_pointer(&symtab->best_aliases, last->value);
+	*span = known ? known : best_alias(symtab, last, addr, STT_FUNC);
+	if (known)
+		return NULL;
+	while (first > symtab->spans.items && last - first < MAX_STEPS_BACK &&
+	       first[-1].start == last->start)
+		have_one_size &= (--first)->size == last->size;
+	return have_one_size ? table_set_pointer(&symtab->best_aliases, last->value, (void *)*span)
+			     : NULL;
+}
+
 /* The nearest of the first `count` spans that holds `addr`, or NULL. */
 static const struct span *enclosing(const struct symtab *symtab, size_t count, u64 addr)
 {
@@ -252,8 +272,8 @@ struct error *symtab_find(struct symtab *symtab, u64 elf_addr, struct symtab_mat
 		if (elf_addr - span->start >= size)
 			return NULL;
 	}
-	if (span && span > symtab->spans.items && span[-1].start == span->start)
-		span = best_alias(symtab, span, elf_addr, STT_FUNC);
+	if (span)
+		TRY(choose_alias(symtab, elf_addr, &span));
 	if (span)
 		TRY(name_of(symtab, span, &ret->symbol.name));
 	if (!ret->symbol.name)
@@ -279,6 +299,7 @@ void symtab_free(struct symtab *symtab)
 	vec_free(&symtab->spans);
 	span_index_free(&symtab->index);
 	table_free(&symtab->names);
+	table_free(&symtab->best_aliases);
 	arena_free(&symtab->arena);
 	*symtab = (struct symtab){ 0 };
 }

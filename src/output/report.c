@@ -213,7 +213,7 @@ static void write_cell(struct table_writer *writer, const struct column *column,
 	if (options->separator)
 		write_separated(text, options->separator, out);
 	else if (column->number != NOT_A_NUMBER)
-		sink_printf(out, "%*s", (int)column->width, text);
+		text_write_right_aligned(out, text, column->width);
 	else if (column == &writer->columns[writer->count - 1])
 		text_write_cut(out, text, column->width);
 	else

@@ -32,15 +32,6 @@ static bool shows_stacks(const struct script *script, const struct event_info *e
 	return (fields & FIELD_IP) && event_has_stacks(event) && !script->options->hide_call_graph;
 }
 
-static void write_right_aligned(struct sink *out, const char *text, size_t width)
-{
-	size_t length = strlen(text);
-
-	if (length < width)
-		sink_repeat(out, ' ', width - length);
-	text_write_safe(out, text);
-}
-
 static void write_id(struct sink *out, u32 id, size_t width)
 {
 	if ((i32)id < 0)
@@ -67,8 +58,9 @@ static void write_origin(const struct script *script, const struct sample *sampl
 	struct sink *out = script->out;
 
 	if (fields & FIELD_COMM) {
-		write_right_aligned(out, sample->comm,
-				    shows_stacks(script, sample->event, fields) ? 0 : COMM_WIDTH);
+		text_write_right_aligned(out, sample->comm,
+					 shows_stacks(script, sample->event, fields) ? 0
+										     : COMM_WIDTH);
 		sink_char(out, ' ');
 	}
 	write_ids(out, sample, fields);
@@ -183,7 +175,7 @@ static struct error *write_sample(struct script *script, const struct sample *sa
 		sink_char(out, ' ');
 	}
 	if (fields & FIELD_EVENT) {
-		write_right_aligned(out, event_name_of(sample), script->event_width);
+		text_write_right_aligned(out, event_name_of(sample), script->event_width);
 		sink_string(out, ": ");
 	}
 	if ((fields & FIELD_TRACE) && taken && script->tracepoints)

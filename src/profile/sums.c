@@ -14,6 +14,7 @@ struct class_state {
 	u32 row_class; /* plus one; else `entry` is of an earlier one */
 	u32 entry;
 	u32 counted_row; /* plus one */
+	u32 thread;	 /* of the entry's row */
 };
 
 static struct class_key row_key(const struct profile *profile, const struct profile_row *row,
@@ -93,18 +94,23 @@ static struct error *add_row(struct sums *sums, const struct profile *profile, u
 	     stack = profile->stacks.items[stack].parent) {
 		u32 frame = profile->stacks.items[stack].frame;
 		struct class_state *state = &states[sums->frame_class.items[frame]];
+		struct sum *entry;
 
 		if (state->row_class != row_class) {
-			*state = (struct class_state){ row_class, sums->entries.count, 0 };
+			*state = (struct class_state){ row_class, sums->entries.count, 0,
+						       row->thread };
 			TRY(vec_push(&sums->entries, (struct sum){ .row = id, .frame = frame }));
 		}
+		entry = &sums->entries.items[state->entry];
 		/* A process goes by its latest name, not by the one from before its exec. */
-		if (row->thread > profile->rows.items[sums->entries.items[state->entry].row].thread)
-			sums->entries.items[state->entry].row = id;
+		if (row->thread > state->thread) {
+			entry->row = id;
+			state->thread = row->thread;
+		}
 		if (stack == row->stack)
-			amount_add(&sums->entries.items[state->entry].self, amount);
+			amount_add(&entry->self, amount);
 		if (state->counted_row != id + 1)
-			amount_add(&sums->entries.items[state->entry].children, amount);
+			amount_add(&entry->children, amount);
 		state->counted_row = id + 1;
 		if (!with_callers)
 			break;
