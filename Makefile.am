@@ -2,7 +2,10 @@ ARFLAGS = cr
 AM_CPPFLAGS = -D_GNU_SOURCE -I$(srcdir)/include -I$(srcdir)/tests
 AM_CFLAGS = -std=gnu11 -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes \
 	$(WERROR_CFLAGS)
-optional_libs = $(HAVE_NCURSES_LIBS) $(HAVE_CAPSTONE_LIBS) $(HAVE_TRACEEVENT_LIBS)
+# This drops the libraries that base/library.h loads later.
+AM_LDFLAGS = -Wl,--as-needed
+optional_libs = $(HAVE_NCURSES_LIBS) $(HAVE_CAPSTONE_LIBS) $(HAVE_TRACEEVENT_LIBS) \
+	$(HAVE_DEFLATE_LIBS)
 
 # The program
 
@@ -17,10 +20,12 @@ libcprof_a_SOURCES = $(base_sources) $(perfdata_sources) $(binary_sources) $(cap
 base_sources = \
 	src/base/arena.c \
 	src/base/build_id.c \
+	src/base/deflate.c \
 	src/base/directory.c \
 	src/base/error.c \
 	src/base/file.c \
 	src/base/id_set.c \
+	src/base/library.c \
 	src/base/notes.c \
 	src/base/output_file.c \
 	src/base/parse.c \
@@ -201,7 +206,6 @@ output_sources = \
 	src/output/flame_colours.c \
 	src/output/flame_diff.c \
 	src/output/folded.c \
-	src/output/gzip.c \
 	src/output/html.c \
 	src/output/palette.c \
 	src/output/pprof.c \

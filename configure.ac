@@ -84,6 +84,8 @@ CPROF_WANT([traceevent], [HAVE_TRACEEVENT], [traceevent/event-parse.h], [traceev
 CPROF_WANT([debuginfod], [HAVE_DEBUGINFOD], [elfutils/debuginfod.h], [debuginfod],
   [debuginfod_begin], [libdebuginfod-dev], [elfutils-debuginfod-client-devel],
   [remote debug files])
+CPROF_WANT([deflate], [HAVE_DEFLATE], [libdeflate.h], [deflate], [libdeflate_alloc_compressor],
+  [libdeflate-dev], [libdeflate-devel], [faster gzip and compressed debug information])
 CPROF_WANT([cmocka], [HAVE_CMOCKA], [setjmp.h], [cmocka], [_cmocka_run_group_tests],
   [libcmocka-dev], [libcmocka-devel], [unit tests])
 

@@ -1,9 +1,8 @@
 #include "binary/decompress.h"
 
-#include "base/sink.h"
+#include "base/deflate.h"
 #include <endian.h>
 #include <lzma.h>
-#include <zlib.h>
 #include <zstd.h>
 #include <zstd_errors.h>
 
@@ -44,7 +43,7 @@ struct error *decompress_section(const struct elf_file *file, const struct elf_s
 				 struct arena *arena, struct bytes *ret)
 {
 	struct compressed stored;
-	size_t size = 0;
+	bool is_whole = false;
 	u8 *output;
 
 	*ret = section ? section->bytes : (struct bytes){ 0 };
@@ -58,19 +57,18 @@ struct error *decompress_section(const struct elf_file *file, const struct elf_s
 	if (!output)
 		return error_no_memory();
 	if (stored.method == ELFCOMPRESS_ZSTD) {
-		size = ZSTD_decompress(output, stored.size, stored.input.data, stored.input.size);
+		size_t size =
+			ZSTD_decompress(output, stored.size, stored.input.data, stored.input.size);
+
 		if (ZSTD_getErrorCode(size) == ZSTD_error_memory_allocation)
 			return error_no_memory();
+		is_whole = size == stored.size;
 	} else if (stored.method == ELFCOMPRESS_ZLIB) {
-		uLongf length = stored.size;
-		int result = uncompress(output, &length, stored.input.data, stored.input.size);
-
-		if (result == Z_MEM_ERROR)
-			return error_no_memory();
-		size = result == Z_OK ? length : 0;
+		TRY(zlib_open(stored.input.data, stored.input.size, output, stored.size,
+			      &is_whole));
 	}
-	if (size == stored.size)
-		*ret = (struct bytes){ output, size };
+	if (is_whole)
+		*ret = (struct bytes){ output, stored.size };
 	return NULL;
 }
 

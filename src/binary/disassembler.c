@@ -4,9 +4,9 @@
 
 #if HAVE_CAPSTONE
 
+#include "base/library.h"
 #include "binary/x86_length.h"
 #include <capstone/capstone.h>
-#include <dlfcn.h>
 #include <elf.h>
 #include <stdio.h>
 
@@ -14,6 +14,7 @@
 
 #define QUOTED(text) #text
 #define SONAME_OF(major) "libcapstone.so." QUOTED(major)
+#define SONAME SONAME_OF(CS_API_MAJOR)
 
 struct capstone {
 	__typeof__(cs_open) *open;
@@ -31,36 +32,20 @@ struct disassembler {
 	cs_detail detail;
 };
 
-#if STATIC_BINARY
-
 static bool load_capstone(struct capstone *ret)
 {
-	*ret = (struct capstone){ cs_open, cs_close, cs_option, cs_disasm_iter };
-	return true;
-}
-
-#else
-
-/* Linking it would make every command relocate its tables, which takes milliseconds. */
-static bool load_capstone(struct capstone *ret)
-{
-	void *library = dlopen(SONAME_OF(CS_API_MAJOR), RTLD_NOW | RTLD_NODELETE);
-
-	*ret = (struct capstone){ 0 };
-	if (library) {
-		*ret = (struct capstone){ dlsym(library, "cs_open"), dlsym(library, "cs_close"),
-					  dlsym(library, "cs_option"),
-					  dlsym(library, "cs_disasm_iter") };
-		dlclose(library);
-	}
+	*ret = (struct capstone){
+		LIBRARY_FUNCTION(SONAME, cs_open),
+		LIBRARY_FUNCTION(SONAME, cs_close),
+		LIBRARY_FUNCTION(SONAME, cs_option),
+		LIBRARY_FUNCTION(SONAME, cs_disasm_iter),
+	};
 	return ret->open && ret->close && ret->option && ret->decode;
 }
 
-#endif
-
 static struct error *explain_absence(void)
 {
-	return error_remedy(error_new("cannot load the disassembler, " SONAME_OF(CS_API_MAJOR)),
+	return error_remedy(error_new("cannot load the disassembler, " SONAME),
 			    "Install libcapstone%d (Fedora: capstone)", CS_API_MAJOR);
 }
 

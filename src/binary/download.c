@@ -1,6 +1,7 @@
 #include "binary/download.h"
 
 #include "base/file.h"
+#include "base/library.h"
 #include "base/system.h"
 #include "config.h"
 
@@ -13,7 +14,6 @@ static bool has_servers(void)
 
 #if HAVE_DEBUGINFOD
 
-#include <dlfcn.h>
 #include <elfutils/debuginfod.h>
 #include <errno.h>
 #include <limits.h>
@@ -43,24 +43,15 @@ struct transfer {
 	bool gave_up;
 };
 
-static void *client_symbol(const char *name)
-{
-	void *library = dlopen(DEBUGINFOD_SONAME, RTLD_NOW | RTLD_NODELETE);
-	void *symbol = library ? dlsym(library, name) : NULL;
-
-	if (library)
-		dlclose(library);
-	return symbol;
-}
-
 static bool load_library(struct client_library *library, enum download_kind kind)
 {
-	library->begin = client_symbol("debuginfod_begin");
-	library->end = client_symbol("debuginfod_end");
-	library->find = client_symbol(kind == DOWNLOAD_BINARY ? "debuginfod_find_executable"
-							      : "debuginfod_find_debuginfo");
-	library->set_progress = client_symbol("debuginfod_set_progressfn");
-	library->set_user_data = client_symbol("debuginfod_set_user_data");
+	library->begin = library_symbol(DEBUGINFOD_SONAME, "debuginfod_begin");
+	library->end = library_symbol(DEBUGINFOD_SONAME, "debuginfod_end");
+	library->find = library_symbol(DEBUGINFOD_SONAME, kind == DOWNLOAD_BINARY
+								  ? "debuginfod_find_executable"
+								  : "debuginfod_find_debuginfo");
+	library->set_progress = library_symbol(DEBUGINFOD_SONAME, "debuginfod_set_progressfn");
+	library->set_user_data = library_symbol(DEBUGINFOD_SONAME, "debuginfod_set_user_data");
 	return library->begin && library->end && library->find && library->set_progress &&
 	       library->set_user_data;
 }
@@ -77,7 +68,8 @@ static u64 limit_ns(const char *variable, long usual)
 /* Returns nonzero to stop the transfer. */
 static int on_progress(debuginfod_client *client, long done, long total)
 {
-	__typeof__(debuginfod_get_user_data) *get = client_symbol("debuginfod_get_user_data");
+	__typeof__(debuginfod_get_user_data) *get =
+		library_symbol(DEBUGINFOD_SONAME, "debuginfod_get_user_data");
 	struct transfer *transfer = get(client);
 	u64 now_ns = clock_ns(CLOCK_MONOTONIC);
 

@@ -1,8 +1,8 @@
+#include "base/deflate.h"
 #include "base/file.h"
 #include "base/text.h"
 #include "cli/console.h"
 #include "cli/export_options.h"
-#include "output/gzip.h"
 #include "output/summary.h"
 #include <unistd.h>
 

@@ -1,0 +1,86 @@
+#include "config.h"
+
+#include "base/deflate.h"
+
+/* A quick level: profiles repeat themselves so much that it does well. */
+#define LEVEL 1
+
+#if HAVE_DEFLATE
+
+#include <libdeflate.h>
+
+struct error *gzip_write(struct sink *out, const void *data, size_t size)
+{
+	struct libdeflate_compressor *compressor = libdeflate_alloc_compressor(LEVEL);
+	size_t most;
+	char *room;
+
+	if (!compressor)
+		return error_no_memory();
+	most = libdeflate_gzip_compress_bound(compressor, size);
+	room = sink_room(out, most);
+	/* A sink that ran out of room reports that itself. */
+	if (room)
+		out->size += libdeflate_gzip_compress(compressor, data, size, room, most);
+	libdeflate_free_compressor(compressor);
+	return NULL;
+}
+
+struct error *zlib_open(const void *input, size_t input_size, void *output, size_t output_size,
+			bool *is_whole)
+{
+	struct libdeflate_decompressor *decompressor = libdeflate_alloc_decompressor();
+
+	if (!decompressor)
+		return error_no_memory();
+	*is_whole = libdeflate_zlib_decompress(decompressor, input, input_size, output, output_size,
+					       NULL) == LIBDEFLATE_SUCCESS;
+	libdeflate_free_decompressor(decompressor);
+	return NULL;
+}
+
+#else
+
+#define ZLIB_CONST
+#include <zlib.h>
+
+#define PORTION (64 * KIB)
+#define GZIP_WINDOW_BITS (MAX_WBITS + 16)
+#define MEMORY_LEVEL 8
+
+struct error *gzip_write(struct sink *out, const void *data, size_t size)
+{
+	z_stream stream = { .next_in = data };
+	int status = deflateInit2(&stream, LEVEL, Z_DEFLATED, GZIP_WINDOW_BITS, MEMORY_LEVEL,
+				  Z_DEFAULT_STRATEGY);
+
+	if (status != Z_OK)
+		return error_no_memory();
+	for (char *room; status == Z_OK && (room = sink_room(out, PORTION));) {
+		if (!stream.avail_in) {
+			stream.avail_in = MIN(size, PORTION);
+			size -= stream.avail_in;
+		}
+		stream.next_out = (Bytef *)room;
+		stream.avail_out = PORTION;
+		status = deflate(&stream, size ? Z_NO_FLUSH : Z_FINISH);
+		out->size += PORTION - stream.avail_out;
+	}
+	deflateEnd(&stream);
+	/* A sink that ran out of room reports that itself. */
+	if (status != Z_OK && status != Z_STREAM_END)
+		return error_new("cannot compress the output: %s", zError(status));
+	return NULL;
+}
+
+struct error *zlib_open(const void *input, size_t input_size, void *output, size_t output_size,
+			bool *is_whole)
+{
+	uLongf length = output_size;
+	int status = uncompress(output, &length, input, input_size);
+
+	*is_whole = status == Z_OK && length == output_size;
+	return status == Z_MEM_ERROR ? error_no_memory() : NULL;
+}
+
+#endif
