@@ -12,7 +12,7 @@ from pathlib import Path
 
 from measure import Failure, cost_of, in_turn, output_of, ratio, seconds, size, start, stop, walls
 from reading import Rows
-from workloads import CPUS, GXX, PERF_RECORD, REPARSE, Bench, python
+from workloads import ALTERNATE, CPUS, GXX, PERF_RECORD, REPARSE, Bench, python
 
 DWARF = "-z -e cpu-clock --call-graph dwarf,32768"
 ENDLESS = f"{python()} {REPARSE} 1000000000"
@@ -76,26 +76,37 @@ def start_up(bench: Bench) -> Rows:
         yield [f"`{flags}`", *map(seconds, times), ratio(times[1], times[0])]
 
 
+def median_interval(values: list[float]) -> tuple[float, float]:
+    """Where the true median lies, with 95% confidence and whatever the distribution."""
+    ordered = sorted(values)
+    rank = max(0, int(len(ordered) / 2 - 0.98 * len(ordered) ** 0.5))
+    return ordered[rank], ordered[-1 - rank]
+
+
 def slowdown(bench: Bench) -> Rows:
-    """The time that CPython takes for fixed work, by its own clock, at cprof's default settings"""
-    target = f"{python()} {REPARSE} {bench.scaled(40)}"
-    prefixes = {
-        "nothing": "",
-        "cprof": f"{bench.cprof} record -q -e cpu-clock -o slow.data --",
-        "perf": f"{PERF_RECORD} {DWARF} -F 999 -o slow.data --",
+    """CPython at cprof's default settings, with the recorder switched on and off in turn"""
+    target = f"{python()} {ALTERNATE} {bench.scaled(150)}"
+    controlled = f"-o slow.data --control fifo:control,ack -- {target} control ack"
+    commands = {
+        "nothing": target,
+        "cprof": f"{bench.cprof} record -q -e cpu-clock {controlled}",
+        "perf": f"{PERF_RECORD} {DWARF} -F 999 {controlled}",
     }
-    times: dict[str, list[float]] = {name: [] for name in prefixes}
-    for _ in range(2 * bench.rounds + 1):
-        for name, prefix in prefixes.items():
-            times[name].append(float(output_of(f"{prefix} {target}")))
-    yield ["Under", "Time", "Slowdown", "Least and most in a round"]
-    for name, values in times.items():
-        slower = [100 * (value / alone - 1) for value, alone in zip(values, times["nothing"])]
+    os.mkfifo("control")
+    os.mkfifo("ack")
+    slower: dict[str, list[float]] = {name: [] for name in commands}
+    for _ in range(bench.rounds):
+        for name, command in commands.items():
+            slower[name] += [100 * (float(line) - 1) for line in output_of(command).split()]
+    yield ["Under", "Pairs", "Median slowdown", "Its 95% interval", "Middle half of the pairs"]
+    for name, values in slower.items():
+        low, median, high = statistics.quantiles(values)
         yield [
             name,
-            f"{statistics.median(values):.3f} s",
-            f"{statistics.median(slower):+.1f}%",
-            f"{min(slower):+.1f}% to {max(slower):+.1f}%",
+            f"{len(values):,}",
+            f"{median:+.1f}%",
+            "{:+.1f}% to {:+.1f}%".format(*median_interval(values)),
+            f"{low:+.1f}% to {high:+.1f}%",
         ]
 
 

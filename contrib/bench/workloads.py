@@ -12,6 +12,7 @@ from measure import Failure, output_of, size
 PROGRAMS = Path(__file__).resolve().parent / "programs"
 INDEX = shlex.quote(str(PROGRAMS / "index.cpp"))
 REPARSE = shlex.quote(str(PROGRAMS / "reparse.py"))
+ALTERNATE = shlex.quote(str(PROGRAMS / "alternate.py"))
 RUST = shlex.quote(str(PROGRAMS.parents[2] / "tests/programs/word_count.rs"))
 CPUS = len(os.sched_getaffinity(0))
 GXX = f"g++ -O2 -c {INDEX} -o /dev/null"

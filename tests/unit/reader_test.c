@@ -2,6 +2,7 @@
 #include "support/unit.h"
 
 #include "base/file.h"
+#include "base/hash.h"
 #include "perfdata/writer.h"
 #include <stdio.h>
 #include <sys/mman.h>
@@ -190,6 +191,49 @@ TEST(a_cut_at_any_byte_gives_what_is_whole)
 	}
 }
 
+/* Other threads get to read a block ahead only now and then. */
+static u64 hash_samples(struct made_up *recording, size_t size, size_t depth, u64 *seed)
+{
+	struct reader_options options = made_up_input(recording, size);
+	SCOPED(reader_drop) struct reader *reader = NULL;
+	struct read_ahead *ahead = NULL;
+	struct reader_item item;
+	u64 hash = 0, breaks = 0;
+
+	assert_ok(reader_open(&options, &reader));
+	if (depth)
+		assert_ok(reader_read_ahead(reader, depth, &ahead));
+	do {
+		assert_ok(reader_next(reader, &item));
+		breaks += item.kind == ITEM_BREAK;
+		while (item.kind == ITEM_BREAK && random_below(seed, 2))
+			read_ahead_work(ahead);
+		if (item.kind == ITEM_RECORD)
+			hash = hash_u64(hash + item.offset) + hash_bytes(item.bytes, item.size);
+	} while (item.kind != ITEM_END);
+	assert_int_equal(breaks > 1, depth > 0);
+	return hash + reader_file(reader)->is_incomplete;
+}
+
+TEST(reading_ahead_gives_the_same_records_wherever_the_file_ends)
+{
+	static const u8 padding[RECORD_MAX_SIZE - sizeof(struct perf_event_header)];
+	MADE_UP(recording);
+	u64 seed = 5;
+
+	while (recording.bytes.size < 6 * CHUNK_SIZE) {
+		add_samples(&recording, 1 + random_below(&seed, 1000));
+		add_tool_record(&recording, RECORD_ID_INDEX, padding,
+				sizeof(padding) -
+					random_below(&seed, 2) * random_below(&seed, 30000));
+		made_up_round(&recording);
+	}
+	for (size_t size = recording.bytes.size; size > 3 * CHUNK_SIZE;
+	     size -= random_below(&seed, CHUNK_SIZE / 4))
+		assert_int_equal(hash_samples(&recording, size, 1 + random_below(&seed, 4), &seed),
+				 hash_samples(&recording, size, 0, &seed));
+}
+
 TEST(damage_is_named_by_its_offset_after_what_came_before)
 {
 	MADE_UP(recording);
@@ -339,6 +383,7 @@ int main(void)
 		cmocka_unit_test(rings_that_overlap_by_a_round_come_out_in_order),
 		cmocka_unit_test(what_is_written_is_read_in_every_form),
 		cmocka_unit_test(a_cut_at_any_byte_gives_what_is_whole),
+		cmocka_unit_test(reading_ahead_gives_the_same_records_wherever_the_file_ends),
 		cmocka_unit_test(damage_is_named_by_its_offset_after_what_came_before),
 		cmocka_unit_test(unknown_records_hardware_traces_and_stray_text_are_skipped),
 		cmocka_unit_test(a_record_that_decompresses_without_end_is_refused),
