@@ -13,6 +13,13 @@ struct known_function {
 	u32 frame; /* at DETAIL_FUNCTION, where a function has only one */
 };
 
+/* The frames that a location stands for, from the outermost. */
+struct frame_list {
+	u32 first; /* the frame itself if there is only one; else an index into `listed` */
+	u16 count;
+	bool is_known;
+};
+
 /* Set the first four fields; the rest starts as zeros. */
 struct translator {
 	struct profile *profile;
@@ -22,8 +29,8 @@ struct translator {
 
 	struct table modules; /* the profile's id plus one, by address */
 	ID_SET(struct known_function) functions;
-	u32_vec lists;	     /* for each location a count, then its frames from the outermost */
-	u32_vec list_of;     /* an index into `lists` plus one, by location */
+	VEC(struct frame_list) lists; /* by location */
+	u32_vec listed;
 	u32_vec stack_of[2]; /* the profile's id plus one, by the replay's; plain and marked */
 	u32_vec path;
 };

@@ -19,7 +19,7 @@ struct known_thread {
 /* The part of a sample that waits for its names. */
 struct pending_sample {
 	u32 event, thread, cpu;
-	u32 stack; /* the replay's */
+	u32 stack; /* the replay's, until it is translated */
 	u8 state, end;
 	u64 time_ns, weight;
 };
@@ -199,29 +199,39 @@ static struct error *gather(struct feed *feed, const struct sample *sample, u32 
 	return vec_push(&feed->pending, pending);
 }
 
+static struct error *translate(struct feed *feed, struct pending_sample *sample)
+{
+	enum stack_end end = sample->end;
+
+	TRY(stacks_judge(replay_stacks(feed->replay), sample->stack, &end));
+	sample->end = end;
+	return translate_stack(&feed->translator, sample->stack, end, &sample->stack);
+}
+
 static struct error *add_to_profile(struct feed *feed, const struct pending_sample *sample)
 {
 	struct profile_row row = {
 		.event = sample->event,
 		.thread = sample->thread,
 		.cpu = sample->cpu,
+		.stack = sample->stack,
 		.state = sample->state,
+		.end = sample->end,
 		.samples = 1,
 		.weight = sample->weight,
 		.weight_squares = (double)sample->weight * (double)sample->weight,
 	};
 	struct profile_tick tick = { .time_ns = sample->time_ns, .weight = sample->weight };
-	enum stack_end end = sample->end;
 
-	TRY(stacks_judge(replay_stacks(feed->replay), sample->stack, &end));
-	TRY(translate_stack(&feed->translator, sample->stack, end, &row.stack));
-	row.end = end;
 	TRY(profile_add_row(feed->profile, row, &tick.row));
 	return feed->profile->options.timeline ? vec_push(&feed->profile->ticks, tick) : NULL;
 }
 
+/* In two loops, so that the second can wait for several rows at once to come from memory. */
 static struct error *flush_samples(struct feed *feed)
 {
+	vec_for_each(sample, &feed->pending)
+		TRY(translate(feed, sample));
 	vec_for_each(sample, &feed->pending)
 		TRY(add_to_profile(feed, sample));
 	feed->pending.count = 0;

@@ -2,6 +2,8 @@
 
 #define FRAME_KEYS (KEY_BIT(KEY_DSO) | KEY_BIT(KEY_SYMBOL) | KEY_BIT(KEY_SRCLINE))
 
+#define ROWS_AHEAD 4
+
 /* The values of the chosen keys; the others are 0. Interned strings go by their address. */
 struct class_key {
 	u64 values[KEY_DSO];
@@ -53,33 +55,63 @@ static struct class_key frame_key(const struct profile *profile, const struct pr
 	} };
 }
 
-static struct error *classify(struct sums *sums, const struct profile *profile, const u32_vec *rows,
-			      u32 keys)
+static struct error *classify_frames(struct sums *sums, const struct profile *profile)
 {
-	SCOPED(id_set_free) class_set row_classes = { 0 };
-	SCOPED(id_set_free) class_set frame_classes = { 0 };
+	SCOPED(id_set_free) class_set classes = { 0 };
 
-	TRY(vec_extend_to(&sums->row_class, profile->rows.count));
 	TRY(vec_extend_to(&sums->frame_class, profile->frames.count));
-	vec_for_each(row, rows) {
-		struct class_key key = row_key(profile, &profile->rows.items[*row], keys);
-
-		TRY(id_set_add(&row_classes, &key, &sums->row_class.items[*row]));
-	}
 	for (u32 frame = 0; frame < profile->frames.count; frame++) {
-		struct class_key key = frame_key(profile, &profile->frames.items[frame], keys);
+		struct class_key key =
+			frame_key(profile, &profile->frames.items[frame], sums->keys);
 
-		TRY(id_set_add(&frame_classes, &key, &sums->frame_class.items[frame]));
+		TRY(id_set_add(&classes, &key, &sums->frame_class.items[frame]));
 	}
 	return NULL;
 }
 
-static int compare_row_classes(const void *left, const void *right, void *classes)
+/* Gives the number of rows in each class. */
+static struct error *classify_rows(struct sums *sums, const struct profile *profile,
+				   const u32_vec *rows, u32_vec *sizes)
 {
-	u32 a = *(const u32 *)left, b = *(const u32 *)right;
-	const u32 *class_of = classes;
+	SCOPED(id_set_free) class_set classes = { 0 };
+	const struct profile_row *last = NULL;
+	u32 id = 0;
 
-	return class_of[a] != class_of[b] ? COMPARE(class_of[a], class_of[b]) : COMPARE(a, b);
+	TRY(vec_extend_to(&sums->row_class, profile->rows.count));
+	vec_for_each(index, rows) {
+		const struct profile_row *row = &profile->rows.items[*index];
+
+		if (!last || row->thread != last->thread || row->cpu != last->cpu ||
+		    row->state != last->state) {
+			struct class_key key = row_key(profile, row, sums->keys);
+
+			TRY(id_set_add(&classes, &key, &id));
+			TRY(vec_extend_to(sizes, classes.count));
+		}
+		sums->row_class.items[*index] = id;
+		sizes->items[id]++;
+		last = row;
+	}
+	return NULL;
+}
+
+static struct error *order_by_class(struct sums *sums, const struct profile *profile,
+				    const u32_vec *rows, u32_vec *ret)
+{
+	SCOPED(vec_free) u32_vec places = { 0 };
+	u32 total = 0;
+
+	TRY(classify_rows(sums, profile, rows, &places));
+	vec_for_each(place, &places) {
+		u32 size = *place;
+
+		*place = total;
+		total += size;
+	}
+	TRY(vec_extend_to(ret, rows->count));
+	vec_for_each(row, rows)
+		ret->items[places.items[sums->row_class.items[*row]]++] = *row;
+	return NULL;
 }
 
 static struct error *add_row(struct sums *sums, const struct profile *profile, u32 id,
@@ -128,15 +160,18 @@ struct error *sums_build(struct sums *sums, const struct profile *profile, const
 	if (!states)
 		return error_no_memory();
 	sums->keys = keys;
-	TRY(classify(sums, profile, rows, keys));
+	TRY(classify_frames(sums, profile));
 	/* With one class of rows at a time, an array finds each frame's entry. */
-	vec_for_each(row, rows)
-		TRY(vec_push(&ordered, *row));
-	if (ordered.count)
-		qsort_r(ordered.items, ordered.count, sizeof(u32), compare_row_classes,
-			sums->row_class.items);
-	vec_for_each(row, &ordered)
-		TRY(add_row(sums, profile, *row, with_children && (keys & FRAME_KEYS), states));
+	TRY(order_by_class(sums, profile, rows, &ordered));
+	for (size_t i = 0; i < ordered.count; i++) {
+		if (i + ROWS_AHEAD < ordered.count)
+			prefetch(&profile->stacks
+					  .items[profile->rows.items[ordered.items[i + ROWS_AHEAD]]
+							 .stack],
+				 1);
+		TRY(add_row(sums, profile, ordered.items[i], with_children && (keys & FRAME_KEYS),
+			    states));
+	}
 	return NULL;
 }
 

@@ -7,7 +7,7 @@ void translator_free(struct translator *translator)
 	table_free(&translator->modules);
 	id_set_free(&translator->functions);
 	vec_free(&translator->lists);
-	vec_free(&translator->list_of);
+	vec_free(&translator->listed);
 	vec_free(&translator->stack_of[0]);
 	vec_free(&translator->stack_of[1]);
 	vec_free(&translator->path);
@@ -94,32 +94,45 @@ static struct error *list_frame(struct translator *translator, const struct loca
 		return NULL;
 	TRY(translate_function(translator, location, source.function, is_inlined, &known));
 	if (detail == DETAIL_FUNCTION)
-		return vec_push(&translator->lists, known->frame);
+		return vec_push(&translator->listed, known->frame);
 	frame.function = known->function;
 	if (detail == DETAIL_ADDRESS) {
 		TRY(translate_module(translator, location->module, &frame.module));
 		frame.offset = location->offset;
 	}
 	TRY(profile_add_frame(translator->profile, frame, &id));
-	return vec_push(&translator->lists, id);
+	return vec_push(&translator->listed, id);
 }
 
-/* Gives the index in `lists` of the location's count of frames. */
-static struct error *translate_location(struct translator *translator, u32 id, u32 *ret)
+static struct error *translate_location(struct translator *translator, u32 id)
 {
+	u32_vec *listed = &translator->listed;
+	struct frame_list list = { .first = listed->count, .is_known = true };
 	const struct location *location;
 
-	if (!translator->list_of.items[id]) {
-		u32 list = translator->lists.count;
+	TRY(stacks_name(translator->stacks, id, translator_naming(translator), &location));
+	for (size_t i = location_depth(location, translator->inlines); i-- > 0;)
+		TRY(list_frame(translator, location, i));
+	list.count = listed->count - list.first;
+	if (list.count == 1)
+		list.first = listed->items[--listed->count];
+	translator->lists.items[id] = list;
+	return NULL;
+}
 
-		TRY(stacks_name(translator->stacks, id, translator_naming(translator), &location));
-		TRY(vec_push(&translator->lists, 0));
-		for (size_t i = location_depth(location, translator->inlines); i-- > 0;)
-			TRY(list_frame(translator, location, i));
-		translator->lists.items[list] = translator->lists.count - list - 1;
-		translator->list_of.items[id] = list + 1;
+/* Steps from `*stack` through the frames of a location. */
+static struct error *add_location(struct translator *translator, u32 id, u32 *stack)
+{
+	const struct frame_list *list = &translator->lists.items[id];
+
+	if (!list->is_known)
+		TRY(translate_location(translator, id));
+	for (u32 i = 0; i < list->count; i++) {
+		u32 frame =
+			list->count == 1 ? list->first : translator->listed.items[list->first + i];
+
+		TRY(profile_add_stack(translator->profile, *stack, frame, stack));
 	}
-	*ret = translator->list_of.items[id] - 1;
 	return NULL;
 }
 
@@ -162,20 +175,15 @@ struct error *translate_stack(struct translator *translator, u32 stack, enum sta
 			TRY(add_marker(profile, "[cut stack]", FUNCTION_CUT_MARKER, ret));
 		known->items[EMPTY_STACK] = *ret + 1;
 	}
-	TRY(vec_extend_to(&translator->list_of, translator->stacks->locations.count));
+	TRY(vec_extend_to(&translator->lists, translator->stacks->locations.count));
 	for (path->count = 0; !known->items[stack]; stack = nodes[stack].parent) {
 		TRY(vec_push(path, stack));
-		prefetch(&translator->list_of.items[nodes[stack].location], 1);
+		prefetch(&translator->lists.items[nodes[stack].location], 1);
 	}
 	*ret = known->items[stack] - 1;
 	while (path->count) {
-		u32 list;
-
 		stack = path->items[--path->count];
-		TRY(translate_location(translator, nodes[stack].location, &list));
-		for (u32 i = 1; i <= translator->lists.items[list]; i++)
-			TRY(profile_add_stack(profile, *ret, translator->lists.items[list + i],
-					      ret));
+		TRY(add_location(translator, nodes[stack].location, ret));
 		known->items[stack] = *ret + 1;
 	}
 	return *ret == EMPTY_STACK ? add_marker(profile, "[hidden]", 0, ret) : NULL;
