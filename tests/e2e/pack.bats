@@ -64,7 +64,8 @@ packs_faithfully() {
 @test "it holds no stack memory, is private, and perf reads its stacks" {
 	need_sampling
 	need perf
-	build nested
+	# A copy may end before the environment, at an untouched page in the random gap below it.
+	build nested -DSECRET='"a-secret-on-the-stack"'
 	env -i HOME="$HOME" SECRET=a-secret-on-the-stack "$CPROF" record -q -z0 -- ./nested
 	grep -q a-secret-on-the-stack perf.data
 	for level in 0 9; do

@@ -55,11 +55,11 @@ setup_file() { build_for_file nested faulter turnover; }
 	cprof record -q -o /dev/null true
 	[ -c /dev/null ]
 	[ ! -e /dev/null.old ]
-	cprof record -q -o - sh -c "echo hello; exec $bin/nested 50" 2>said | cat >piped
+	cprof record -q -o - sh -c "echo hello; exec $bin/nested 120" 2>said | cat >piped
 	[ "$(cat said)" = hello ]
 	shows "$WHOLE" -i - <piped
 	mkfifo fifo
-	start cprof record -q -o fifo "$bin/nested" 50
+	start cprof record -q -o fifo "$bin/nested" 120
 	shows "$WHOLE" -i - <fifo
 	need perf
 	[ "$(READER=perf samples -i - <piped)" = "$(samples -i piped)" ]

@@ -211,16 +211,21 @@ kill_at_each_write() {
 	contains "$output" "throttled sampling"
 }
 
+is_writing() { grep -qs pipe_write "/proc/$1"/task/*/wchan; }
+is_asleep() { ! grep -q '^State:.[^S]' "/proc/$1"/task/*/status; }
+
 @test "a stalled output costs counted samples but no names and no unbounded memory" {
-	mkfifo fifo
-	exec 8<>fifo
-	start cprof record -z0 -m 16M -e faults:u -c 1 -o fifo \
-		sh -c "$bin/faulter 1 40000; $bin/nested 1; touch finished; until [ -e go ]; do sleep 0.1; done" \
-		2>said 8>&-
+	mkfifo fifo gate
+	exec 8<>fifo 7<>gate
+	# With short copies, one full buffer is enough to fill the queue, however late it is read.
+	start cprof record -z0 -m 32M --call-graph dwarf,4096 -e faults:u -c 1 -o fifo \
+		sh -c "$bin/faulter 1 40000; $bin/nested 1; touch finished; read -r _ <gate" 2>said 8>&- 7>&-
 	wait_until test -e finished
+	wait_until is_writing $!
+	wait_until is_asleep $!
 	is_sanitized || between 1 "$(awk '/RssAnon/ { print $2 }' "/proc/$!/status")" 45000
 	exec 9<fifo 8>&-
-	touch go
+	echo >&7
 	cat <&9 >perf.data
 	wait $!
 	between 40000 $(($(samples) + $(lost))) 42000
@@ -233,8 +238,7 @@ kill_at_each_write() {
 	exec 8<>fifo
 	start "$bin/nested" 30000
 	start cprof record -z0 -o fifo -p $! 2>said
-	is_writing() { grep -qs pipe_write "/proc/$!"/task/*/wchan; }
-	wait_until is_writing
+	wait_until is_writing $!
 	kill "${started[0]}"
 	insist() { has_ended $! || ! kill -TERM $!; }
 	wait_until insist

@@ -109,7 +109,7 @@ setup_file() { build_for_file nested faulter waiter; }
 }
 
 @test "--keep-size bounds the flight recorder" {
-	run -0 cprof record -z0 -F 3999 --keep-last 1h --keep-size 1M "$bin/nested" 300
+	run -0 cprof record -z0 -F 3999 --keep-last 1h --keep-size 1M "$bin/nested" 500
 	contains "$output" "raise --keep-size"
 	between 400000 "$(wc -c <perf.data)" 1150000
 	shows "$WHOLE"

@@ -22,6 +22,11 @@ NAMED void outer(long milliseconds)
 
 int main(int argc, char **argv)
 {
+#ifdef SECRET
+	volatile char secret[] = SECRET;
+
+	(void)secret[0];
+#endif
 	outer(argc > 1 ? strtol(argv[1], NULL, 10) : 150);
 	NO_TAIL_CALL();
 	return 0;
