@@ -195,7 +195,8 @@ setup_file() { build_for_file nested faulter turnover; }
 			-G "${cgroup##*/}/$first,${cgroup##*/}/busy" -- \
 			sh -c "echo \$\$ >$cgroup/busy/cgroup.procs; exec $bin/faulter 1 500" || break
 	done
-	rmdir "$cgroup"/{idle,busy}
+	rmdir "$cgroup/idle"
+	wait_until rmdir "$cgroup/busy"
 	for first in idle busy; do
 		cprof script -i $first.data -G -F event,ip,sym | awk '/touch/ { print $1 }' >events
 		[ "$(sort events | uniq -c | xargs)" = "500 faults:u: 500 minor-faults:u:" ]
