@@ -19,6 +19,7 @@ from workloads import CPUS, GXX, Bench, Recording, repeated
 
 Rows = Iterator[list[str]]
 REPORT = "report --stdio --children -g none --no-inline"
+HEAD = ["Recording", "cat", "cprof", "perf", "Times as fast", "Share of its memory"]
 
 
 def each(names: Iterable[str], row: Callable[[str], list[str]]) -> Rows:
@@ -31,12 +32,11 @@ def each(names: Iterable[str], row: Callable[[str], list[str]]) -> Rows:
             yield [name, f"not measured: {str(failure).splitlines()[0][:160]}"]
 
 
-def head(peer: str) -> list[str]:
-    return ["Recording", "cat", "cprof", peer, "Times as fast", "Share of its memory"]
-
-
-def compare(bench: Bench, recording: Recording, ours: str, theirs: str) -> list[str]:
-    floor, mine, peer = in_turn(bench.rounds, f"cat {recording.path}", ours, theirs)
+def beside_perf(bench: Bench, recording: Recording, arguments: str) -> list[str]:
+    arguments += f" -i {recording.path}"
+    floor, mine, peer = in_turn(
+        bench.rounds, f"cat {recording.path}", f"{bench.cprof} {arguments}", f"perf {arguments}"
+    )
     return [
         recording.title,
         seconds(walls(floor)),
@@ -47,14 +47,9 @@ def compare(bench: Bench, recording: Recording, ours: str, theirs: str) -> list[
     ]
 
 
-def beside_perf(bench: Bench, recording: Recording, arguments: str) -> list[str]:
-    arguments += f" -i {recording.path}"
-    return compare(bench, recording, f"{bench.cprof} {arguments}", f"perf {arguments}")
-
-
 def report(bench: Bench) -> Rows:
     """`report --children -g none --no-inline`"""
-    yield head("perf")
+    yield HEAD
     yield from each(
         bench.workloads, lambda name: beside_perf(bench, bench.recording_of(name), REPORT)
     )
@@ -65,7 +60,7 @@ def report(bench: Bench) -> Rows:
 
 def script(bench: Bench) -> Rows:
     """`script --no-inline`"""
-    yield head("perf")
+    yield HEAD
     yield from each(
         bench.workloads,
         lambda name: beside_perf(bench, bench.recording_of(name), "script --no-inline"),
@@ -79,7 +74,7 @@ def with_inlines(bench: Bench, names: list[str], arguments: str) -> Rows:
         recording = bench.record(name, bench.command(name), f"-F {bench.scaled(999)}")
         return beside_perf(bench, recording, arguments)
 
-    yield head("perf")
+    yield HEAD
     yield from each([name for name in names if name in bench.workloads], row)
 
 
@@ -98,16 +93,21 @@ def firefox(bench: Bench) -> Rows:
 
     def row(name: str) -> list[str]:
         recording = bench.recording_of(name)
-        return compare(
-            bench,
-            recording,
-            f"{bench.cprof} export --format firefox -i {recording.path} -o ours.json.gz",
+        export = f"{bench.cprof} export --format firefox -i {recording.path} -o ours.json.gz"
+        inlined, plain, peer = in_turn(
+            bench.rounds,
+            export,
+            f"{export} --no-inline",
             f"samply import --save-only -o theirs.json.gz {recording.path}",
         )
+        cells = [recording.title, time_and_memory(peer)]
+        for ours in plain, inlined:
+            cells += [time_and_memory(ours), ratio(walls(peer), walls(ours))]
+        return cells
 
     if not shutil.which("samply"):
         raise Failure("samply is not on PATH")
-    yield head("samply")
+    yield ["Recording", "samply", "cprof, `--no-inline`", "Times as fast", "cprof", "Times as fast"]
     yield from each(bench.workloads, row)
 
 

@@ -68,6 +68,9 @@ MUST_CHECK struct error *object_source(struct object *object, u64 file_offset,
 MUST_CHECK struct error *object_inlines(struct object *object, u64 file_offset,
 					struct source_stack *ret);
 
+/* False once it is known to have no DWARF. It loads nothing, and so never waits. */
+bool object_may_have_source(struct object *object);
+
 /* Copies up to `size` bytes of machine code, and gives the count. */
 MUST_CHECK struct error *object_read_code(struct object *object, u64 file_offset, void *buffer,
 					  size_t size, size_t *ret);

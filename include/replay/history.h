@@ -26,7 +26,7 @@ void history_free(struct history *history);
 MUST_CHECK struct error *history_of(struct history *history, u32 tid, struct thread_history **ret);
 void history_forget(struct history *history, u32 tid);
 
-/* Joins and interns the frames of a sample whose `tid` and `end` are set. */
+/* Joins and stores the frames of a sample whose `tid` and `end` are set. */
 MUST_CHECK struct error *history_add_stack(struct history *history, const struct batch_item *item,
 					   const struct frame *frames, struct sample *sample);
 

@@ -1,5 +1,5 @@
 /*
- * Plays a recording through time and turns its records into samples with interned stacks. Work is
+ * Plays a recording through time and turns its records into samples with their stacks. Work is
  * spread over threads inside, but all calls come from one thread, and the results are the same for
  * any number. Names and stacks belong to the replay and go with it.
  */

@@ -268,6 +268,11 @@ static struct error *find_source(struct object *object, u64 file_offset, bool wa
 	return err;
 }
 
+bool object_may_have_source(struct object *object)
+{
+	return !atomic_load(&object->source_stage.done) || object->debug_info;
+}
+
 struct error *object_source(struct object *object, u64 file_offset, struct source_stack *ret)
 {
 	return find_source(object, file_offset, true, ret);

@@ -45,7 +45,7 @@ void history_forget(struct history *history, u32 tid)
 }
 
 /* Only the frames that differ from the thread's previous stack are looked up. */
-static struct error *intern_trail(struct stacks *stacks, struct trail *trail, u32 *ret)
+static struct error *store_trail(struct stacks *stacks, struct trail *trail, u32 *ret)
 {
 	struct trail_frame *frames = trail->frames.items;
 
@@ -81,7 +81,7 @@ struct error *history_add_stack(struct history *history, const struct batch_item
 	history->trail = trail;
 	if (sample->end == STACK_CUT && item->user_frames && user->sp)
 		sample->copy_needed = copy_needed(&thread->trails, &item->read.record, user);
-	TRY(intern_trail(history->stacks, trail, &sample->stack));
+	TRY(store_trail(history->stacks, trail, &sample->stack));
 	for (size_t i = item->kernel_frames; i-- > 0;)
 		TRY(stacks_push(history->stacks, sample->stack, &frames[i], &sample->stack));
 	return NULL;

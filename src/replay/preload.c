@@ -1,6 +1,11 @@
 #include "replay/preload.h"
 
 #include "base/system.h"
+#include "base/table.h"
+
+/* DWARF is indexed a unit at a time. One address from each stretch of this size meets most units.
+ */
+#define STRETCH_BITS 12
 
 struct job {
 	const struct module *module;
@@ -10,7 +15,8 @@ struct job {
 struct preloader {
 	enum naming naming;
 	size_t locations_seen;
-	VEC(bool) is_queued; /* by module */
+	VEC(bool) is_queued;	/* by module */
+	struct table stretches; /* that are queued, by module and place */
 	pthread_t thread;
 	bool has_thread;
 
@@ -81,22 +87,42 @@ void preloader_destroy(struct preloader *preloader)
 		pthread_join(preloader->thread, NULL);
 	vec_free(&preloader->jobs);
 	vec_free(&preloader->is_queued);
+	table_free(&preloader->stretches);
 	free(preloader);
+}
+
+/* The first address of a module loads its names. Later ones matter only if it has DWARF. */
+static struct error *is_worth_a_job(struct preloader *preloader, const struct location *location,
+				    bool *ret)
+{
+	const struct module *module = location->module;
+	struct table_slot *slot;
+
+	*ret = false;
+	if (!module->object && !module->kernel)
+		return NULL;
+	TRY(vec_extend_to(&preloader->is_queued, module->id + 1));
+	*ret = !preloader->is_queued.items[module->id];
+	preloader->is_queued.items[module->id] = true;
+	if (*ret || preloader->naming == NAMING_SYMBOL || !module->object ||
+	    !object_may_have_source(module->object))
+		return NULL;
+	TRY(table_slot(&preloader->stretches,
+		       (u64)module->id << 32 ^ location->offset >> STRETCH_BITS, &slot));
+	*ret = !slot->number++;
+	return NULL;
 }
 
 static struct error *queue(struct preloader *preloader, const struct location *location)
 {
-	const struct module *module = location->module;
 	struct error *err;
+	bool is_wanted;
 
-	if (!module->object && !module->kernel)
+	TRY(is_worth_a_job(preloader, location, &is_wanted));
+	if (!is_wanted)
 		return NULL;
-	TRY(vec_extend_to(&preloader->is_queued, module->id + 1));
-	if (preloader->is_queued.items[module->id])
-		return NULL;
-	preloader->is_queued.items[module->id] = true;
 	pthread_mutex_lock(&preloader->lock);
-	err = vec_push(&preloader->jobs, (struct job){ module, location->offset });
+	err = vec_push(&preloader->jobs, (struct job){ location->module, location->offset });
 	pthread_cond_signal(&preloader->changed);
 	pthread_mutex_unlock(&preloader->lock);
 	return err;
