@@ -29,6 +29,7 @@ base_sources = \
 	src/base/notes.c \
 	src/base/output_file.c \
 	src/base/parse.c \
+	src/base/short_name.c \
 	src/base/sink.c \
 	src/base/string_pool.c \
 	src/base/system.c \
@@ -302,6 +303,7 @@ page_sources = \
 	$(srcdir)/src/output/page/dom.js \
 	$(srcdir)/src/output/page/state.js \
 	$(srcdir)/src/output/page/sums.js \
+	$(srcdir)/src/output/page/names.js \
 	$(srcdir)/src/output/page/search.js \
 	$(srcdir)/src/output/page/tree.js \
 	$(srcdir)/src/output/page/words.js \

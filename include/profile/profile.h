@@ -95,6 +95,7 @@ struct profile_event {
 	const char *name;
 	bool is_time;	     /* weights are nanoseconds, else occurrences */
 	bool is_wall;	     /* it has waits, so only weights make sense and sample counts do not */
+	bool is_user_only;   /* the kernel was not sampled */
 	u64 frequency;	     /* samples a second, or 0 */
 	u32 copy_size;	     /* of the stack; 0 without copies */
 	u64 samples, weight; /* of its rows */

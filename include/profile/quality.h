@@ -15,13 +15,15 @@ enum fault {
 
 struct blame {
 	u64 samples;
+	u64 importance;
 	size_t module_count;
 	u32 worst[QUALITY_CULPRITS]; /* modules; as many as there are */
 };
 
+/* Importance is counted in samples; but where there are waits, which differ in length, in time. */
 struct quality {
-	u64 samples;
-	u64 by_end[STACK_END_COUNT];
+	u64 samples, importance;
+	u64 by_end[STACK_END_COUNT], importance_by_end[STACK_END_COUNT];
 	u64 weight_by_state[STATE_COUNT];
 	struct blame blame[FAULT_COUNT];
 

@@ -23,6 +23,7 @@ struct tree_query {
 	 */
 	const u32 *frame_class;
 	u32 focus;
+	bool folds_recursion; /* upwards, a function that calls itself is one node */
 };
 
 /* Node 0 has no function and holds the total. No node links to it but as its parent. */

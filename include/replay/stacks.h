@@ -76,6 +76,9 @@ static inline MUST_CHECK struct error *stacks_add_node(struct stacks *stacks, u3
 	return vec_push(&stacks->nodes, (struct stack_node){ parent, location });
 }
 
+/* The stack without its kernel frames, unless it has no others. */
+u32 stacks_user_part(const struct stacks *stacks, u32 stack);
+
 /* Gives the location with at least that much known of it. */
 MUST_CHECK struct error *stacks_name(struct stacks *stacks, u32 location, enum naming naming,
 				     const struct location **ret);

@@ -21,12 +21,6 @@ void put_bar(struct area *line, int width, double percent);
 void put_function(struct area *line, const struct profile_function *function,
 		  const struct search *search);
 
-/*
- * Makes a name fit `width` columns if it can, by leaving out first what stands in brackets and
- * then the outer scopes. The result is `name` or lies in `room`.
- */
-const char *shorten_name(const char *name, int width, char *room, size_t size);
-
 /* A rule across the line. Returns the part of it where a title can be put. */
 struct area draw_rule(struct area line);
 

@@ -1,6 +1,7 @@
 #include "output/report_section.h"
 
 #include "base/file.h"
+#include "base/short_name.h"
 #include "base/text.h"
 #include "output/summary.h"
 #include <math.h>
@@ -35,6 +36,7 @@ struct table_writer {
 	const struct section *section;
 	struct column columns[NUMBER_COLUMNS_MAX + KEY_COUNT];
 	size_t count;
+	size_t name_columns; /* 0 leaves names whole */
 	struct sink cell;
 	struct sink *out;
 };
@@ -78,7 +80,7 @@ static void choose_columns(struct table_writer *writer)
 }
 
 static void format_frame_key(const struct profile *profile, u32 id, enum sum_key key,
-			     struct sink *cell)
+			     size_t name_columns, struct sink *cell)
 {
 	const struct profile_frame *frame = &profile->frames.items[id];
 	const struct profile_function *function = &profile->functions.items[frame->function];
@@ -87,7 +89,7 @@ static void format_frame_key(const struct profile *profile, u32 id, enum sum_key
 		sink_string(cell, function->module_name);
 	} else if (key == KEY_SYMBOL) {
 		sink_string(cell, module_is_kernel(function->kind) ? "[k] " : "[.] ");
-		write_function_name(profile, frame->function, 0, cell);
+		write_function_name(profile, frame->function, name_columns, cell);
 	} else if (frame->file) {
 		sink_printf(cell, "%s:%u", path_base(frame->file), frame->line);
 	} else {
@@ -96,7 +98,7 @@ static void format_frame_key(const struct profile *profile, u32 id, enum sum_key
 }
 
 static void format_key(const struct profile *profile, const struct sum *entry, enum sum_key key,
-		       struct sink *cell)
+		       size_t name_columns, struct sink *cell)
 {
 	const struct profile_row *row = &profile->rows.items[entry->row];
 	const struct profile_thread *thread = &profile->threads.items[row->thread];
@@ -124,7 +126,7 @@ static void format_key(const struct profile *profile, const struct sum *entry, e
 		sink_string(cell, cpu_state_name(row->state));
 		break;
 	default:
-		format_frame_key(profile, entry->frame, key, cell);
+		format_frame_key(profile, entry->frame, key, name_columns, cell);
 	}
 }
 
@@ -153,7 +155,8 @@ static const char *format_cell(struct table_writer *writer, const struct column 
 
 	cell->size = 0;
 	if (column->number == NOT_A_NUMBER)
-		format_key(writer->section->profile, entry, column->key, cell);
+		format_key(writer->section->profile, entry, column->key, writer->name_columns,
+			   cell);
 	else if (column->number <= NUMBER_SELF)
 		write_percent(cell, share_in(writer->section, entry, column->number));
 	else
@@ -184,6 +187,8 @@ static void measure_columns(struct table_writer *writer)
 	last->width = !width				? SIZE_MAX
 		      : width > used + LEAST_LAST_WIDTH ? width - used
 							: LEAST_LAST_WIDTH;
+	if (width && last->key == KEY_SYMBOL)
+		writer->name_columns = last->width - strlen("[.] " INLINED_MARK);
 }
 
 /* As in perf, a separator inside a field becomes a dot. */
@@ -344,12 +349,12 @@ static void explain_emptiness(const struct profile *profile, struct sink *out)
 		sink_string(out, "# No samples. Record for longer, or raise the rate with -F.\n");
 		return;
 	}
-	sink_printf(out,
-		    "# No sample passed the filters. Names must be whole, as --sort comm,dso shows "
-		    "them,\n"
-		    "# and --time takes shares (10%%-20%%) or the recording's times (%.6f,%.6f).\n",
-		    (double)totals->first_ns / NS_PER_SECOND,
-		    (double)totals->last_ns / NS_PER_SECOND);
+	sink_printf(
+		out,
+		"# No sample passed the filters. --sort comm,pid,dso,sym shows the names and ids\n"
+		"# that they take, which must be whole but for --focus and --ignore.\n"
+		"# --time takes shares (10%%-20%%) or the recording's times (%.6f,%.6f).\n",
+		(double)totals->first_ns / NS_PER_SECOND, (double)totals->last_ns / NS_PER_SECOND);
 }
 
 static struct error *write_section(const struct profile *profile,

@@ -1,5 +1,6 @@
 #include "output/report_section.h"
 
+#include "base/short_name.h"
 #include "base/text.h"
 
 static u64 rank_weight(const struct section *section, const struct sum *entry)
@@ -68,7 +69,9 @@ struct error *section_add_tree(const struct section *section, const struct sum *
 {
 	const u32 *row_class = section->sums.row_class.items;
 	const u32 *frame_class = section->sums.frame_class.items;
-	struct tree_query query = { kind, leaves, frame_class, frame_class[entry->frame] };
+	struct tree_query query = { kind, leaves, frame_class, frame_class[entry->frame],
+				    .folds_recursion =
+					    section->options.graph.type == GRAPH_MAIN_PATHS };
 	SCOPED(vec_free) u32_vec rows = { 0 };
 
 	vec_for_each(row, &section->rows) {
@@ -82,8 +85,10 @@ void write_function_name(const struct profile *profile, u32 function, size_t col
 			 struct sink *out)
 {
 	const struct profile_function *named = &profile->functions.items[function];
+	size_t width = columns ? columns : SIZE_MAX;
+	char room[SHORT_NAME_SIZE];
 
-	text_write_cut(out, named->name, columns ? columns : SIZE_MAX);
+	text_write_cut(out, columns ? shorten_name(named->name, width, room) : named->name, width);
 	if (named->flags & FUNCTION_INLINED)
-		sink_string(out, " (inlined)");
+		sink_string(out, INLINED_MARK);
 }

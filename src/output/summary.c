@@ -8,6 +8,10 @@
 /* A copy size is advised if it would complete this percentage of the cut stacks. */
 #define ENOUGH_PERCENT 80.0
 
+/* A recording this long, with less than this percentage of one CPU in use, is one of waiting. */
+#define IDLE_LEAST_NS (500 * NS_PER_MS)
+#define IDLE_PERCENT 2.0
+
 struct writer {
 	struct summary *summary;
 	const struct profile *profile;
@@ -36,11 +40,20 @@ static struct error *end_line(struct writer *writer, string_vec *list)
 	return text ? vec_push(list, text) : error_no_memory();
 }
 
+static u64 count_left_out(const struct profile *profile)
+{
+	u64 count = 0;
+
+	vec_for_each(source, &profile->sources)
+		count += source->samples_left_out;
+	return count;
+}
+
 static void tell_amount(struct writer *writer)
 {
 	const struct profile_event *event = writer->event;
 	size_t sources = writer->profile->sources.count;
-	u64 left_out = 0;
+	u64 left_out = count_left_out(writer->profile);
 	struct sink *line = &writer->line;
 
 	sink_printf(line, "%s sample%s of %s: ", text_count(event->samples).text,
@@ -50,8 +63,6 @@ static void tell_amount(struct writer *writer)
 			    event->is_wall ? "thread" : "CPU");
 	else
 		sink_printf(line, "%s events", text_count(event->weight).text);
-	vec_for_each(source, &writer->profile->sources)
-		left_out += source->samples_left_out;
 	/* With filters, or recordings of different events, the whole length would mislead. */
 	if (writer->quality.duration_ns && !left_out &&
 	    (sources == 1 || writer->profile->events.count == 1))
@@ -63,6 +74,8 @@ static void tell_amount(struct writer *writer)
 			    percent_of(event->weight, event->weight_with_hidden));
 	else if (left_out)
 		sink_printf(line, "; the filters left out %s samples", text_count(left_out).text);
+	if (event->is_time && event->is_user_only)
+		sink_string(line, "; time in the kernel was not sampled");
 }
 
 static void tell_states(struct writer *writer)
@@ -75,6 +88,11 @@ static void tell_states(struct writer *writer)
 			    cpu_state_name(state));
 }
 
+static double share_of(const struct writer *writer, u64 importance)
+{
+	return percent_of(importance, writer->quality.importance);
+}
+
 static void tell_ends(struct writer *writer)
 {
 	const struct quality *quality = &writer->quality;
@@ -85,7 +103,7 @@ static void tell_ends(struct writer *writer)
 		return;
 	}
 	for (enum stack_end end = 0; end < STACK_END_COUNT; end++) {
-		double percent = percent_of(quality->by_end[end], quality->samples);
+		double percent = share_of(writer, quality->importance_by_end[end]);
 
 		if (!quality->by_end[end] && end != STACK_WHOLE)
 			continue;
@@ -129,6 +147,18 @@ static void tell_losses(struct writer *writer)
 static bool is_notable(const struct writer *writer, u64 samples)
 {
 	return percent_of(samples, writer->quality.samples) >= NOTABLE_PERCENT;
+}
+
+static void advise_on_idleness(struct writer *writer)
+{
+	const struct profile_event *event = writer->event;
+	u64 duration_ns = writer->quality.duration_ns;
+
+	if (event->is_time && !event->is_wall && !event->is_user_only && !writer->quality.lost &&
+	    writer->profile->sources.count == 1 && !count_left_out(writer->profile) &&
+	    duration_ns >= IDLE_LEAST_NS && percent_of(event->weight, duration_ns) < IDLE_PERCENT)
+		sink_string(&writer->line, "The CPU was hardly used. Record with --wall to see "
+					   "where the program waits.");
 }
 
 static void advise_on_losses(struct writer *writer)
@@ -183,7 +213,7 @@ static void advise_on_copies(struct writer *writer)
 
 static void advise_on_depth(struct writer *writer)
 {
-	if (is_notable(writer, writer->quality.by_end[STACK_TOO_DEEP]))
+	if (share_of(writer, writer->quality.importance_by_end[STACK_TOO_DEEP]) >= NOTABLE_PERCENT)
 		sink_string(&writer->line,
 			    "Call chains reached the kernel's limit. Raise the sysctl "
 			    "kernel.perf_event_max_stack, or record without -g.");
@@ -226,9 +256,9 @@ static void advise_on_fault(struct writer *writer, enum fault fault)
 	size_t named = MIN(blame->module_count, QUALITY_CULPRITS);
 	struct sink *line = &writer->line;
 
-	if (!is_notable(writer, blame->samples))
+	if (share_of(writer, blame->importance) < NOTABLE_PERCENT)
 		return;
-	sink_printf(line, "%.0f%% of the %s: ", percent_of(blame->samples, writer->quality.samples),
+	sink_printf(line, "%.0f%% of the %s: ", share_of(writer, blame->importance),
 		    texts[fault].what);
 	for (size_t i = 0; i < named; i++) {
 		const struct profile_module *module = &modules[blame->worst[i]];
@@ -246,8 +276,8 @@ static struct error *write_all(struct writer *writer)
 {
 	void (*const facts[])(struct writer *) = { tell_amount, tell_states, tell_ends,
 						   tell_losses };
-	void (*const advice[])(struct writer *) = { advise_on_losses, advise_on_copies,
-						    advise_on_depth };
+	void (*const advice[])(struct writer *) = { advise_on_idleness, advise_on_losses,
+						    advise_on_copies, advise_on_depth };
 
 	for (size_t i = 0; i < ARRAY_COUNT(facts); i++) {
 		facts[i](writer);

@@ -1,4 +1,5 @@
 /* A flame graph as a picture without scripts. Each box has a tooltip. */
+#include "base/short_name.h"
 #include "base/text.h"
 #include "output/flame.h"
 #include "output/summary.h"
@@ -70,8 +71,10 @@ static void write_text(struct picture *picture, struct sink *out, const char *te
 }
 
 /* An ellipsis leaves room for two more letters than the three dots of text_write_cut. */
-static void write_name(struct picture *picture, const char *name, size_t columns)
+static void write_name(struct picture *picture, const char *whole_name, size_t columns)
 {
+	char room[SHORT_NAME_SIZE];
+	const char *name = shorten_name(whole_name, columns, room);
 	size_t width = text_width(name);
 
 	if (width <= columns) {

@@ -48,6 +48,7 @@ static struct error *find_event(struct feed *feed, const struct event_info *from
 			.name = event_view_name(info, from),
 			.is_time = event_is_clock(from),
 			.is_wall = (info->flags & RECORDING_WALL) && from->index == 0,
+			.is_user_only = attr->exclude_kernel,
 			.frequency = attr->freq ? attr->sample_freq : 0,
 			.copy_size = attr->sample_stack_user,
 		};
@@ -168,17 +169,6 @@ static void count_cut(struct profile_event *event, u32 copy_needed)
 	event->cut_by_need[copy_needed == UNKNOWN_DEPTH ? COPY_CLASSES : fitting]++;
 }
 
-/* The stack without its kernel frames, unless it has no others. */
-static u32 user_part(const struct stacks *stacks, u32 stack)
-{
-	for (u32 at = stack; at != EMPTY_STACK; at = stacks->nodes.items[at].parent) {
-		if (!module_is_kernel(
-			    stacks->locations.items[stacks->nodes.items[at].location].module->kind))
-			return at;
-	}
-	return stack;
-}
-
 static struct error *gather(struct feed *feed, const struct sample *sample, u32 event)
 {
 	struct profile *profile = feed->profile;
@@ -192,7 +182,7 @@ static struct error *gather(struct feed *feed, const struct sample *sample, u32 
 					  .weight = sample->weight };
 
 	if (sample->state != STATE_RUNNING && profile->options.waits_in_user_code)
-		pending.stack = user_part(replay_stacks(feed->replay), pending.stack);
+		pending.stack = stacks_user_part(replay_stacks(feed->replay), pending.stack);
 	TRY(find_thread(feed, sample, &pending.thread));
 	if (sample->copy_needed)
 		count_cut(&profile->events.items[event], sample->copy_needed);

@@ -1,6 +1,7 @@
 #include "profile/filter.h"
 
 #include "base/parse.h"
+#include "base/short_name.h"
 #include <regex.h>
 
 #define STATE_BIT(state) (1U << (state))
@@ -46,7 +47,7 @@ static bool list_has(const char *list, const char *name)
 		depth += (*at == '<' || *at == '(') - (depth > 0 && (*at == '>' || *at == ')'));
 		if (*at && (*at != ',' || depth))
 			continue;
-		if (item_equals(item, at - item, name))
+		if (item_equals(item, without_inlined_mark(item, at - item), name))
 			return true;
 		if (!*at)
 			break;
@@ -208,7 +209,12 @@ void sieve_destroy(struct sieve *sieve)
 
 static bool matches(const struct pattern *pattern, const char *name)
 {
-	return pattern->is_set && name && regexec(&pattern->regex, name, 0, NULL, 0) == 0;
+	char room[SHORT_NAME_SIZE];
+
+	if (!pattern->is_set || !name)
+		return false;
+	return regexec(&pattern->regex, name, 0, NULL, 0) == 0 ||
+	       (other_spelling(name, room) && regexec(&pattern->regex, room, 0, NULL, 0) == 0);
 }
 
 bool sieve_may_hide(const struct sieve *sieve)
@@ -233,7 +239,7 @@ static u8 marks_of(const struct sieve *sieve, const struct location *location)
 {
 	const struct filter *filter = &sieve->filter;
 	bool has_symbol = !filter->symbols;
-	char buffer[MADE_UP_NAME_SIZE];
+	char buffer[MADE_UP_NAME_SIZE], room[SHORT_NAME_SIZE];
 	u8 marks = MARK_KNOWN;
 
 	for (size_t i = 0; i < location_depth(location, sieve->with_inlines); i++) {
@@ -242,7 +248,8 @@ static u8 marks_of(const struct sieve *sieve, const struct location *location)
 
 		marks |= matches(&sieve->focus, name) ? MARK_FOCUSED : 0;
 		marks |= matches(&sieve->ignore, name) ? MARK_IGNORED : 0;
-		has_symbol = has_symbol || list_has(filter->symbols, name);
+		has_symbol = has_symbol || list_has(filter->symbols, name) ||
+			     list_has(filter->symbols, other_spelling(name, room));
 	}
 	if (!has_symbol ||
 	    (filter->dsos && !list_has(filter->dsos, module_view_name(location->module)) &&
@@ -265,6 +272,11 @@ static struct error *mark_location(struct sieve *sieve, u32 id, u8 *ret)
 	return NULL;
 }
 
+static struct error *mark_leaf(struct sieve *sieve, u32 stack, u8 *ret)
+{
+	return mark_location(sieve, sieve->stacks->nodes.items[stack].location, ret);
+}
+
 /* A stack's marks are its leaf's and its parent's, so each is worked out once. */
 static struct error *mark_stack(struct sieve *sieve, u32 stack, u8 *ret)
 {
@@ -280,7 +292,7 @@ static struct error *mark_stack(struct sieve *sieve, u32 stack, u8 *ret)
 		u8 marks;
 
 		stack = sieve->path.items[--sieve->path.count];
-		TRY(mark_location(sieve, nodes[stack].location, &marks));
+		TRY(mark_leaf(sieve, stack, &marks));
 		sieve->stack_marks.items[stack] = *ret |= marks;
 	}
 	return NULL;
@@ -347,8 +359,10 @@ struct error *sieve_judge(struct sieve *sieve, struct sample *sample, enum verdi
 	if (!is_chosen_task(sieve, sample))
 		return NULL;
 	if (sieve->filter.dsos || sieve->filter.symbols)
-		TRY(mark_location(sieve, sieve->stacks->nodes.items[sample->stack].location,
-				  &leaf));
+		TRY(mark_leaf(sieve, sample->stack, &leaf));
+	/* Some tables credit a wait to the scheduler, and some to the user code that called. */
+	if ((leaf & MARK_UNLISTED) && sample->state != STATE_RUNNING)
+		TRY(mark_leaf(sieve, stacks_user_part(sieve->stacks, sample->stack), &leaf));
 	if (sieve->focus.is_set || sieve->ignore.is_set)
 		TRY(mark_stack(sieve, sample->stack, &stack));
 	if (!(leaf & MARK_UNLISTED) && !(stack & MARK_IGNORED) &&

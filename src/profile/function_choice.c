@@ -1,5 +1,6 @@
 #include "profile/function_choice.h"
 
+#include "base/short_name.h"
 #include "base/text.h"
 #include "profile/clone_names.h"
 #include "profile/sums.h"
@@ -80,20 +81,26 @@ static struct error *refuse(const char *name, const struct nearest *nearest)
 	return error_remedy(err, "cprof report lists those that have");
 }
 
-struct error *function_find(const struct profile *profile, const u32_vec *rows, const char *name,
+struct error *function_find(const struct profile *profile, const u32_vec *rows, const char *typed,
 			    u32_vec *ret)
 {
+	SCOPED(memory_drop) char *name = strndup(typed, without_inlined_mark(typed, strlen(typed)));
 	SCOPED(sums_free) struct sums sums = { 0 };
 	struct nearest nearest = { .typed = name };
 	enum fit best = FIT_PART;
 
+	if (!name)
+		return error_no_memory();
 	TRY(sums_build(&sums, profile, rows, KEY_BIT(KEY_SYMBOL) | KEY_BIT(KEY_DSO), true));
 	sums_sort(&sums, profile, true);
 	vec_for_each(sum, &sums.entries) {
 		u32 id = profile->frames.items[sum->frame].function;
 		const struct profile_function *function = &profile->functions.items[id];
 		enum fit fit = fit_of(function->name, name);
+		char room[SHORT_NAME_SIZE];
 
+		if (other_spelling(function->name, room))
+			fit = MAX(fit, MIN(fit_of(room, name), FIT_UNQUALIFIED));
 		nearest_offer(&nearest, function->name);
 		if (fit > best) {
 			best = fit;

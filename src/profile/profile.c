@@ -42,11 +42,13 @@ struct error *profile_add_event(struct profile *profile, struct profile_event ev
 		if (profile->events.items[*ret].name == event.name)
 			return NULL;
 	}
-	return vec_push(&profile->events, (struct profile_event){ .name = event.name,
-								  .is_time = event.is_time,
-								  .is_wall = event.is_wall,
-								  .frequency = event.frequency,
-								  .copy_size = event.copy_size });
+	return vec_push(&profile->events,
+			(struct profile_event){ .name = event.name,
+						.is_time = event.is_time,
+						.is_wall = event.is_wall,
+						.is_user_only = event.is_user_only,
+						.frequency = event.frequency,
+						.copy_size = event.copy_size });
 }
 
 struct error *profile_add_module(struct profile *profile, struct profile_module module, u32 *ret)

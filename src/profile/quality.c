@@ -25,7 +25,7 @@ const char *stack_end_key(enum stack_end end)
 }
 
 struct module_faults {
-	u64 samples[FAULT_COUNT];
+	struct amount of[FAULT_COUNT]; /* the weight is the importance */
 };
 
 /* The modules to blame in a stack. Each follows from the parent's and the leaf. */
@@ -51,22 +51,28 @@ static void find_culprits(const struct profile *profile, struct stack_culprits *
 	}
 }
 
+static u64 importance_of(const struct profile *profile, const struct profile_row *row)
+{
+	return profile->events.items[row->event].is_wall ? row->weight : row->samples;
+}
+
 static void blame_row(const struct profile *profile, const struct profile_row *row,
 		      const struct stack_culprits *culprits, struct module_faults *faults)
 {
 	const struct profile_function *leaf =
 		&profile->functions.items[profile_leaf_function(profile, row->stack)];
+	struct amount amount = { row->samples, importance_of(profile, row) };
 
 	if (culprits->missing != NO_ID)
-		faults[culprits->missing].samples[FAULT_NO_BINARY] += row->samples;
+		amount_add(&faults[culprits->missing].of[FAULT_NO_BINARY], amount);
 	if ((leaf->flags & FUNCTION_UNNAMED) && leaf->module != culprits->missing)
-		faults[leaf->module].samples[FAULT_NO_SYMBOLS] += row->samples;
+		amount_add(&faults[leaf->module].of[FAULT_NO_SYMBOLS], amount);
 	if (culprits->outermost == NO_ID)
 		return;
 	if (row->end == STACK_NO_RULE)
-		faults[culprits->outermost].samples[FAULT_NO_RULE] += row->samples;
+		amount_add(&faults[culprits->outermost].of[FAULT_NO_RULE], amount);
 	if (row->end == STACK_NO_FRAME_POINTER)
-		faults[culprits->outermost].samples[FAULT_NO_FRAME_POINTER] += row->samples;
+		amount_add(&faults[culprits->outermost].of[FAULT_NO_FRAME_POINTER], amount);
 }
 
 static struct blame gather_blame(struct module_faults *faults, size_t count, enum fault fault)
@@ -74,17 +80,19 @@ static struct blame gather_blame(struct module_faults *faults, size_t count, enu
 	struct blame blame = { 0 };
 
 	for (u32 module = 0; module < count; module++) {
-		blame.samples += faults[module].samples[fault];
-		blame.module_count += faults[module].samples[fault] > 0;
+		blame.samples += faults[module].of[fault].samples;
+		blame.importance =
+			add_saturating(blame.importance, faults[module].of[fault].weight);
+		blame.module_count += faults[module].of[fault].weight > 0;
 	}
 	for (size_t rank = 0; rank < MIN(blame.module_count, QUALITY_CULPRITS); rank++) {
 		u32 *worst = &blame.worst[rank];
 
 		for (u32 module = 0; module < count; module++) {
-			if (faults[module].samples[fault] > faults[*worst].samples[fault])
+			if (faults[module].of[fault].weight > faults[*worst].of[fault].weight)
 				*worst = module;
 		}
-		faults[*worst].samples[fault] = 0;
+		faults[*worst].of[fault].weight = 0;
 	}
 	return blame;
 }
@@ -117,6 +125,8 @@ struct error *quality_assess(const struct profile *profile, u32 event, struct qu
 			continue;
 		ret->samples += row->samples;
 		ret->by_end[row->end] += row->samples;
+		ret->importance += importance_of(profile, row);
+		ret->importance_by_end[row->end] += importance_of(profile, row);
 		ret->weight_by_state[row->state] += row->weight;
 		blame_row(profile, row, &culprits[row->stack], faults);
 	}

@@ -72,9 +72,14 @@ static struct error *add_upwards(struct builder *builder, u32 stack, struct amou
 
 	if (!amount.samples && !amount.weight)
 		return NULL;
-	for (; stack != EMPTY_STACK; stack = profile->stacks.items[stack].parent)
-		TRY(add_below(builder->tree, node, profile_leaf_function(profile, stack), amount,
-			      &node));
+	for (u32 callee = NO_ID; stack != EMPTY_STACK;
+	     stack = profile->stacks.items[stack].parent) {
+		u32 function = profile_leaf_function(profile, stack);
+
+		if (function != callee || !builder->query->folds_recursion)
+			TRY(add_below(builder->tree, node, function, amount, &node));
+		callee = function;
+	}
 	amount_add(&builder->tree->nodes.items[node].self, amount);
 	return NULL;
 }

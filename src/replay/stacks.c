@@ -48,6 +48,16 @@ struct error *stacks_push(struct stacks *stacks, u32 parent, const struct frame 
 	return stacks_add_node(stacks, parent, *known - 1, ret);
 }
 
+u32 stacks_user_part(const struct stacks *stacks, u32 stack)
+{
+	for (u32 at = stack; at != EMPTY_STACK; at = stacks->nodes.items[at].parent) {
+		if (!module_is_kernel(
+			    stacks->locations.items[stacks->nodes.items[at].location].module->kind))
+			return at;
+	}
+	return stack;
+}
+
 static struct error *add_source(struct stacks *stacks, struct location *location,
 				enum naming naming)
 {

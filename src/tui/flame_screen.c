@@ -1,6 +1,7 @@
 /* The flame graph. It hangs from the top, where a terminal starts, with heavy branches first. */
 #include "tui/browser.h"
 
+#include "base/short_name.h"
 #include "tui/marks.h"
 
 #define FIRST_WIDTH 80
@@ -195,15 +196,14 @@ static void draw_box(const struct flame_state *flame, struct area box, u32 node)
 		&running,
 		(int)(percent_of(facts->waiting, weight_of(flame, node)) * box.width / 100 + 0.5));
 	bool has_colour = box.canvas->has_colour;
-	char room[1024];
+	char room[SHORT_NAME_SIZE];
 
 	area_fill(running, style, has_colour ? " " : "-");
 	area_fill(waiting, style, has_colour ? " " : ".");
 	put_text(&label, style, has_colour ? "▏" : "|");
 	if (label.width >= 2)
 		put_text(&label, style,
-			 function ? shorten_name(function->name, label.width, room, sizeof(room))
-				  : "all");
+			 function ? shorten_name(function->name, label.width, room) : "all");
 	area_restyle(waiting, STYLE_BOX_WAITING + shade);
 	if (node == flame->selected || facts->is_match)
 		area_restyle(box, node == flame->selected ? STYLE_BOX_SELECTED : STYLE_BOX_MATCH);

@@ -1,5 +1,6 @@
 #include "tui/marks.h"
 
+#include "base/short_name.h"
 #include "base/text.h"
 #include <stdio.h>
 
@@ -46,8 +47,8 @@ static enum style function_style(const struct profile_function *function)
 void put_function(struct area *line, const struct profile_function *function,
 		  const struct search *search)
 {
-	const char *suffix = function->flags & FUNCTION_INLINED ? " (inlined)" : "";
-	char room[1024];
+	const char *suffix = function->flags & FUNCTION_INLINED ? INLINED_MARK : "";
+	char room[SHORT_NAME_SIZE];
 	const char *name;
 	struct area part;
 	int width = line->width;
@@ -55,56 +56,13 @@ void put_function(struct area *line, const struct profile_function *function,
 	/* The name gives way, since the mark may be all that tells two rows apart. */
 	if (width >= (int)strlen(suffix) + SHORTEST_NAME)
 		width -= (int)strlen(suffix);
-	name = shorten_name(function->name, width, room, sizeof(room));
+	name = shorten_name(function->name, MAX(width, 0), room);
 	part = take_left(line, MIN((int)text_width(name), width));
 	put_text(&part,
 		 search_matches(search, function->name) ? STYLE_MATCH : function_style(function),
 		 name);
 	if (line->width >= (int)strlen(suffix))
 		put_text(line, STYLE_DIM, suffix);
-}
-
-/* The length of an operator's name at `text`, whose brackets enclose nothing; else 0. */
-static size_t operator_length(const char *text)
-{
-	size_t length = strlen("operator");
-
-	if (!starts_with(text, "operator"))
-		return 0;
-	return length + (starts_with(text + length, "()") ? 2 : strspn(text + length, "<>=-"));
-}
-
-/* Copies what stands outside <> and (). False if they do not pair up, or nothing is left. */
-static bool drop_brackets(const char *name, char *room, size_t size)
-{
-	size_t length = 0, verbatim = 0;
-	int depth = 0;
-
-	for (; *name && depth >= 0 && length + 1 < size; name++) {
-		verbatim = verbatim > 1 ? verbatim - 1 : operator_length(name);
-		depth += !verbatim && (*name == '<' || *name == '(');
-		if (!depth)
-			room[length++] = *name;
-		depth -= !verbatim && (*name == '>' || *name == ')');
-	}
-	room[length] = '\0';
-	return length && !depth;
-}
-
-const char *shorten_name(const char *name, int width, char *room, size_t size)
-{
-	const char *scope_end;
-
-	if (text_width(name) <= (size_t)width || !drop_brackets(name, room, size))
-		return name;
-	/* CPython names a function py::NAME:FILE, and a path says little once it is cut. */
-	if (strstr(room, ":/") && strstr(room, ":/") > room)
-		*strstr(room, ":/") = '\0';
-	name = room;
-	while ((text_width(name) > (size_t)width || starts_with(name, "::")) &&
-	       (scope_end = strstr(name, "::")) && scope_end[2])
-		name = scope_end + 2;
-	return name;
 }
 
 struct area draw_rule(struct area line)

@@ -1,5 +1,6 @@
 #include "tui/search.h"
 
+#include "base/short_name.h"
 #include "base/text.h"
 #include "tui/keys.h"
 #include <limits.h>
@@ -67,11 +68,17 @@ void search_press(struct search *search, int key)
 	compile(search);
 }
 
-bool search_matches(const struct search *search, const char *name)
+static bool is_found_in(const struct search *search, const char *name)
 {
-	if (!search->text[0])
-		return false;
 	if (minds_case(search) ? strstr(name, search->text) : strcasestr(name, search->text))
 		return true;
 	return search->is_compiled && regexec(&search->pattern, name, 0, NULL, 0) == 0;
+}
+
+bool search_matches(const struct search *search, const char *name)
+{
+	char room[SHORT_NAME_SIZE];
+
+	return search->text[0] && (is_found_in(search, name) ||
+				   (other_spelling(name, room) && is_found_in(search, room)));
 }

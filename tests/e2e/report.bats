@@ -79,6 +79,45 @@ samples() { cprof report --json "$@" | jq '.events[0].samples'; }
 	contains "$output" "It has: cpu-clock:u, page-faults:u"
 }
 
+@test "a wait is weighed by its length, and is found where the table shows it" {
+	cp "$SOURCE/tests/fixtures/v1-wall.data" .
+	run -0 cprof report -i v1-wall.data
+	contains "$output" "Stacks: 100.0% whole, <0.1% cut"
+	[[ $output != *Note:* ]]
+	for filter in --symbols=clock_nanosleep --dsos=libc.so.6; do
+		[[ $(cprof report -i v1-wall.data $filter) =~ 62.48%\ +blocked.*clock_nanosleep ]]
+	done
+}
+
+@test "the head says what was not sampled" {
+	contains "$(cprof report | sed -n 1p)" "time in the kernel was not sampled"
+	need_root
+	cprof record -q -e cpu-clock -- sleep 3
+	run -0 cprof report
+	[[ $output != *'not sampled'* ]]
+	contains "$output" "Record with --wall"
+}
+
+@test "a name can be typed as it was shown" {
+	need g++
+	g++ -O2 -g -x c++ - -o boxes <<-'END'
+		template <typename T> struct box {
+			static inline __attribute__((always_inline)) void spin()
+			{
+				for (volatile T i = 0; i < 100000000; i = i + 1) {}
+			}
+		};
+		int main() { box<long>::spin(); }
+	END
+	cprof record -q -e cpu-clock:u -- ./boxes
+	count=$(samples --symbols 'box<long>::spin')
+	[ "$count" -gt 0 ]
+	[ "$(samples --symbols 'box<long>::spin (inlined)')" = "$count" ]
+	[ "$(samples --symbols box::spin)" = "$count" ]
+	[ "$(samples --focus '^box::spin$')" = "$count" ]
+	contains "$(cprof annotate 'box::spin (inlined)')" 'box<long>::spin in boxes'
+}
+
 @test "a thread's name cannot split a line or steer the terminal" {
 	run -0 cprof report -i threads.data --sort comm
 	contains "$output" 'pool 1; [x]'

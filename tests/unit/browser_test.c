@@ -1,6 +1,7 @@
 #include "support/named_stacks.h"
 #include "support/unit.h"
 
+#include "base/short_name.h"
 #include "tui/browser.h"
 #include "tui/marks.h"
 #include <locale.h>
@@ -302,12 +303,14 @@ TEST(a_long_name_is_cut_before_its_inlined_mark)
 TEST(long_names_lose_their_brackets_and_then_their_scopes)
 {
 	const char *name = "std::map<int, std::less<int> >::operator<<(int const&)";
-	char room[128];
+	char room[SHORT_NAME_SIZE];
 
-	assert_string_equal(shorten_name(name, 60, room, sizeof(room)), name);
-	assert_string_equal(shorten_name(name, 30, room, sizeof(room)), "std::map::operator<<");
-	assert_string_equal(shorten_name(name, 12, room, sizeof(room)), "operator<<");
-	assert_string_equal(shorten_name("odd > name", 4, room, sizeof(room)), "odd > name");
+	assert_string_equal(shorten_name(name, 60, room), name);
+	assert_string_equal(shorten_name(name, 30, room), "std::map::operator<<");
+	assert_string_equal(shorten_name(name, 12, room), "operator<<");
+	assert_string_equal(shorten_name("odd > name", 4, room), "odd > name");
+	assert_string_equal(other_spelling("std::operator< <char>", room), "std::operator<");
+	assert_null(other_spelling("plain", room));
 }
 
 static void check_cells(const struct canvas *canvas)

@@ -87,7 +87,7 @@ static void write_below(const struct profile *profile, const struct tree *tree, 
 	}
 }
 
-static void assert_tree(enum tree_kind kind, const char *wanted)
+static void assert_tree(struct tree_query query, const char *wanted)
 {
 	SCOPED(fixture_free) struct fixture fixture = { 0 };
 	SCOPED(tree_free) struct tree tree = { 0 };
@@ -95,18 +95,21 @@ static void assert_tree(enum tree_kind kind, const char *wanted)
 	const u32 function_r = 1;
 
 	fill(&fixture);
-	assert_ok(tree_add(&tree, fixture.profile, &fixture.rows,
-			   &(struct tree_query){ .kind = kind, .focus = function_r }));
+	query.focus = function_r;
+	assert_ok(tree_add(&tree, fixture.profile, &fixture.rows, &query));
 	write_below(fixture.profile, &tree, TREE_ROOT, &text);
 	assert_string_equal(sink_text(&text), wanted);
 }
 
 TEST(trees_run_in_both_directions)
 {
-	assert_tree(TREE_TOP_DOWN, "m15(r12(r8(r8())x4())a2(r2()))");
-	assert_tree(TREE_BOTTOM_UP, "r10(r8(r8(m8()))a2(m2()))x4(r4(m4()))m1()");
-	assert_tree(TREE_CALLEES, "r14(r8(r8())x4())");
-	assert_tree(TREE_CALLERS, "r14(m12()a2(m2()))");
+	assert_tree((struct tree_query){ .kind = TREE_TOP_DOWN }, "m15(r12(r8(r8())x4())a2(r2()))");
+	assert_tree((struct tree_query){ .kind = TREE_BOTTOM_UP },
+		    "r10(r8(r8(m8()))a2(m2()))x4(r4(m4()))m1()");
+	assert_tree((struct tree_query){ .kind = TREE_CALLEES }, "r14(r8(r8())x4())");
+	assert_tree((struct tree_query){ .kind = TREE_CALLERS }, "r14(m12()a2(m2()))");
+	assert_tree((struct tree_query){ .kind = TREE_BOTTOM_UP, .folds_recursion = true },
+		    "r10(m8()a2(m2()))x4(r4(m4()))m1()");
 }
 
 TEST(time_ranges_are_exact_in_seconds_and_in_shares)

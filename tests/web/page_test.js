@@ -1,6 +1,7 @@
 // The exported page in a real browser, with mouse and keyboard.
 import assert from "node:assert/strict";
 import { after, afterEach, test } from "node:test";
+import { nameToFit } from "../../src/output/page/names.js";
 import { launchBrowser, settle, sketch } from "./support.js";
 
 const HOSTILE = "</script><img src=x onerror=alert(1)><!--";
@@ -263,4 +264,13 @@ test("an empty profile says so", async () => {
   await load(sketch(["html"], []));
   await press("ArrowDown", "ArrowDown", "2", "3", "1");
   assert.ok(await page.isVisible("#nothing"));
+});
+
+test("a long name loses its brackets, then its scopes, and then its end", () => {
+  const name = "std::map<int, std::less<int> >::operator<<(int const&)";
+  assert.deepEqual(
+    [60, 30, 12, 5].map((length) => nameToFit(name, length)),
+    [name, "std::map::operator<<", "operator<<", "oper…"],
+  );
+  assert.equal(nameToFit("odd > name", 7), "odd > …");
 });

@@ -2,6 +2,7 @@
 import { hatching, isDark, MATCH_PAINT, paintOfBox, paints, shadeOf } from "./colours.js";
 import { hasWaits } from "./data.js";
 import { freshContext, styleValue } from "./dom.js";
+import { nameToFit } from "./names.js";
 import { WIDTH } from "./sums.js";
 
 export const ROW_HEIGHT = 19;
@@ -116,9 +117,8 @@ class Painter {
     const room = width - 2 * INDENT;
     const fitting = Math.floor(room / this.characterWidth);
     if (fitting < FEWEST_CHARACTERS) return;
-    const text = name.length > fitting ? `${name.slice(0, fitting - 1)}…` : name;
     this.context.fillStyle = this.ink;
-    this.context.fillText(text, x + INDENT, y + ROW_HEIGHT / 2, room);
+    this.context.fillText(nameToFit(name, fitting), x + INDENT, y + ROW_HEIGHT / 2, room);
   }
 
   /**

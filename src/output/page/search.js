@@ -1,5 +1,6 @@
 // Which names, and so which stacks, match the search.
 import { data, endOf, leaves } from "./data.js";
+import { plainName } from "./names.js";
 import { noAmount } from "./sums.js";
 
 export class Search {
@@ -9,9 +10,12 @@ export class Search {
     /** True if the text is no regular expression, as in "operator(", and is taken as it stands. */
     this.isLiteral = false;
     const pattern = this.compile(text);
+    /** @param {string} name */
+    const isFoundIn = (name) =>
+      pattern.test(name) || (name.includes("<") && pattern.test(plainName(name)));
     /** By label. Label 0 is the root of all, which is not the target's. */
     this.matches = data.labels.name.map(
-      (name, label) => this.isActive && label > 0 && pattern.test(name),
+      (name, label) => this.isActive && label > 0 && isFoundIn(name),
     );
     /** By node: 1 if its path holds a match. */
     this.covers = new Uint8Array(this.isActive ? data.nodes.count : 0);
