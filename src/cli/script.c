@@ -33,13 +33,32 @@ static struct error *print(struct invocation *call, const struct settings *setti
 	return NULL;
 }
 
+/* In perf these words begin the use of a bundled script. Here they may still name a recording. */
+static struct error *refuse_bundled_script(const char *word)
+{
+	static const char *const words[] = { "record", "report", "flamegraph", "gecko" };
+
+	for (size_t i = 0; word && i < ARRAY_COUNT(words); i++) {
+		if (strcmp(word, words[i]) == 0 && access(word, F_OK) != 0)
+			return error_remedy(error_usage("perf's 'script %s' is not supported: "
+							"cprof has no bundled scripts",
+							word),
+					    "After cprof record, cprof export draws flame graphs "
+					    "and writes other formats");
+	}
+	return NULL;
+}
+
 static struct error *run(struct invocation *call)
 {
 	SCOPED(input_settings_free) struct settings settings = { 0 };
 	struct script_counts counts = { 0 };
 	struct arguments files;
 
+	/* Before the options too, since those that follow the word are the script's. */
+	TRY(refuse_bundled_script(call->words[0]));
 	TRY(command_parse(call, &settings, &files));
+	TRY(refuse_bundled_script(files.count ? files.words[0] : NULL));
 	TRY(input_find(call, &settings.input, &files));
 	heap_use_huge_pages();
 	settings.script.inlines = !settings.input.no_inline;

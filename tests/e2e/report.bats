@@ -234,6 +234,12 @@ samples() { cprof report --json "$@" | jq '.events[0].samples'; }
 	contains "$output" "Did you mean --no-children?"
 	run -255 cprof report --hierarchy
 	contains "$output" "perf's option --hierarchy is not supported"
+	run -255 cprof script report flamegraph
+	contains "$output" "perf's 'script report' is not supported"
+	run -255 cprof script record flamegraph -a -F 99 true
+	contains "$output" "cprof export draws flame graphs"
+	cp "$SOURCE/tests/fixtures/v1-packed.data" report
+	run -0 cprof script -f report
 	run -255 cprof reprot
 	contains "$output" "Did you mean 'report'?"
 	run -255 cprof archive
