@@ -27,6 +27,12 @@ void text_write_right_aligned(struct sink *sink, const char *text, size_t size);
 /* A quoted JSON string that is also safe inside an HTML script element. */
 void text_write_json(struct sink *sink, const char *text);
 
+/* Whether a shell would split or expand `word`. */
+bool text_needs_shell_quotes(const char *word);
+
+/* Quoted where needed, so that a shell reads it back as one word. */
+void text_write_shell_word(struct sink *sink, const char *word);
+
 /* Returned by value, so that `text_count(n).text` can stand in an argument list. */
 struct short_text {
 	char text[32];

@@ -19,5 +19,8 @@ void console_error(struct error *err);
 /* Prints "cprof: TEXT" and a newline. */
 PRINTF_LIKE(1, 2) void console_say(const char *format, ...);
 
+/* Tells of the signal that ended a command, unless it is 0, a stop or a closed pipe. */
+void console_say_fatal_signal(const char *command, int number);
+
 /* True if `fd` is a terminal that takes colour and NO_COLOR is not set. */
 bool console_has_colour(int fd);

@@ -149,6 +149,24 @@ void text_write_json(struct sink *sink, const char *text)
 	sink_char(sink, '"');
 }
 
+bool text_needs_shell_quotes(const char *word)
+{
+	return strpbrk(word, " \t\n!\"#$&'()*;<>?[\\]`{|}~");
+}
+
+void text_write_shell_word(struct sink *sink, const char *word)
+{
+	bool needs_quotes = text_needs_shell_quotes(word);
+
+	sink_repeat(sink, '\'', needs_quotes);
+	for (; *word; word++) {
+		if (*word == '\'')
+			sink_string(sink, "'\\'");
+		sink_char(sink, *word);
+	}
+	sink_repeat(sink, '\'', needs_quotes);
+}
+
 struct short_text text_count(u64 count)
 {
 	struct short_text result = { 0 };

@@ -1,6 +1,7 @@
 #include "capture/workload.h"
 
 #include "base/file.h"
+#include "base/text.h"
 #include <errno.h>
 #include <poll.h>
 #include <sys/socket.h>
@@ -76,6 +77,17 @@ static bool reap(struct workload *workload, int flags)
 	return true;
 }
 
+static struct error *explain_unknown_name(struct error *err, const char *name)
+{
+	SCOPED(sink_free) struct sink word = { 0 };
+
+	if (!text_needs_shell_quotes(name))
+		return error_remedy(err, "Check the spelling, or give the program's path");
+	text_write_shell_word(&word, name);
+	return error_remedy(err, "No program has that name. A command line needs a shell: sh -c %s",
+			    sink_text(&word));
+}
+
 static struct error *explain_failed_exec(const char *name, int errnum)
 {
 	struct error *err = error_os(errnum, "cannot run %s", name);
@@ -85,7 +97,7 @@ static struct error *explain_failed_exec(const char *name, int errnum)
 	if (errnum != ENOENT)
 		return err;
 	if (access(name, F_OK) != 0)
-		return error_remedy(err, "Check the spelling, or give the program's path");
+		return explain_unknown_name(err, name);
 	if (!strchr(name, '/'))
 		return error_remedy(err, "This folder is not in PATH; type ./%s", name);
 	return error_remedy(err, "The file exists, so its interpreter or loader is missing");

@@ -3,6 +3,7 @@
 #include "base/file.h"
 #include "base/system.h"
 #include "base/text.h"
+#include "capture/signals.h"
 #include <stdarg.h>
 #include <stdio.h>
 #include <unistd.h>
@@ -94,6 +95,12 @@ void console_say(const char *format, ...)
 	vsnprintf(text, sizeof(text), format, arguments);
 	va_end(arguments);
 	print_lines("cprof: ", text, "\n");
+}
+
+void console_say_fatal_signal(const char *command, int number)
+{
+	if (number && !signal_is_stop(number) && number != SIGPIPE)
+		console_say("%s: %s", command, strsignal(number));
 }
 
 bool console_has_colour(int fd)

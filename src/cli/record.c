@@ -97,19 +97,6 @@ static void warn_of_losses(const struct sample_tally *tally, struct notes *notes
 			   text_count(tally->throttles).text);
 }
 
-static void write_shell_word(struct sink *out, const char *word)
-{
-	bool needs_quotes = strpbrk(word, " \t\n!\"#$&'()*;<>?[\\]`{|}~");
-
-	sink_repeat(out, '\'', needs_quotes);
-	for (; *word; word++) {
-		if (*word == '\'')
-			sink_string(out, "'\\'");
-		sink_char(out, *word);
-	}
-	sink_repeat(out, '\'', needs_quotes);
-}
-
 static bool is_kernel_only(const struct perf_event_attr *attr)
 {
 	return attr->type == PERF_TYPE_TRACEPOINT ||
@@ -147,7 +134,7 @@ static void suggest_report(const struct record_session *session, u32 files, cons
 	if (files == 1 && strcmp(path, "perf.data") == 0)
 		return;
 	sink_string(out, files > 1 ? " " : " -i ");
-	write_shell_word(out, path);
+	text_write_shell_word(out, path);
 	/* The flight recorder's files overlap, and its last one has the plain name. */
 	sink_string(out, files > 1 && session->settings->stamps_name ? ".[0-9]*" : "");
 }
@@ -222,6 +209,8 @@ static void record_to_end(struct record_session *session, struct invocation *cal
 		 !workload_has_ended(&session->workload))
 		console_say("waiting for %s to end; Ctrl-C stops it", session->workload.name);
 	workload_wait(&session->workload);
+	if (!session->settings->is_quiet)
+		console_say_fatal_signal(session->workload.name, session->workload.signal);
 	if (!call->status && !was_only_a_timer)
 		call->status = session->workload.status;
 }

@@ -198,8 +198,7 @@ static struct error *run_once(struct session *session, struct invocation *call, 
 		call->status = workload->status;
 		return err;
 	}
-	if (workload->signal && !signal_is_stop(workload->signal) && workload->signal != SIGPIPE)
-		console_say("%s: %s", workload->name, strsignal(workload->signal));
+	console_say_fatal_signal(workload->name, workload->signal);
 	if (!err)
 		err = finish_run(session, &counting);
 	counters_close(&counting.counters);

@@ -51,6 +51,17 @@ setup_file() { build_for_file nested faulter turnover; }
 	has_samples 15 perf.data
 }
 
+@test "a signal that kills the command is named, unless it is a closed pipe or -q is given" {
+	run -137 cprof record sh -c 'kill -KILL $$'
+	[ "${lines[-1]}" = "cprof: sh: Killed" ]
+	run -137 cprof record -q sh -c 'kill -KILL $$'
+	[ -z "$output" ]
+	run cprof record sh -c 'kill -PIPE $$'
+	[[ $output != *"cprof: sh:"* ]]
+	run -137 cprof record sh -c 'exit 137'
+	[[ $output != *"cprof: sh:"* ]]
+}
+
 @test "devices and pipes are only written to, and the command's output stays out of them" {
 	cprof record -q -o /dev/null true
 	[ -c /dev/null ]
@@ -317,6 +328,10 @@ setup_file() { build_for_file nested faulter turnover; }
 	contains "$output" --switch-output=1s
 	run -127 cprof record -g dwarf true
 	contains "$output" "--call-graph dwarf"
+	run -127 cprof record "ls | grep 'a'"
+	contains "$output" "sh -c 'ls | grep '\''a'\'''"
+	run -127 cprof record no-such-program
+	contains "$output" "Check the spelling"
 	run -0 cprof record -D 50000 true
 	contains "$output" "ended before -D"
 	start cprof record --duration 10ms sh -c 'until [ -e go ]; do sleep 0.05; done' 2>said
