@@ -196,7 +196,8 @@ profile_sources = \
 	src/profile/tally.c \
 	src/profile/time_ranges.c \
 	src/profile/translate.c \
-	src/profile/tree.c
+	src/profile/tree.c \
+	src/profile/twins.c
 
 output_sources = \
 	src/output/describe.c \

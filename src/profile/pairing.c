@@ -2,6 +2,7 @@
 
 #include "base/sink.h"
 #include "profile/clone_names.h"
+#include "profile/twins.h"
 
 /* Kernel and user code share names such as memcpy, and nothing else. */
 struct paired_name {
@@ -23,7 +24,7 @@ struct merger {
 
 	/* Of the side that is being merged, by its ids: */
 	enum side side;
-	u32_vec frame_of, stack_of;
+	u32_vec twins, frame_of, stack_of;
 	VEC(struct weighed_function) heaviest_first;
 };
 
@@ -31,6 +32,7 @@ static void merger_free(struct merger *merger)
 {
 	id_set_free(&merger->names);
 	sink_free(&merger->name);
+	vec_free(&merger->twins);
 	vec_free(&merger->frame_of);
 	vec_free(&merger->stack_of);
 	vec_free(&merger->heaviest_first);
@@ -43,44 +45,12 @@ void pairing_free(struct pairing *pairing)
 	vec_free(&pairing->rows[AFTER]);
 }
 
-static bool is_same_build(const struct profile_module *a, const struct profile_module *b)
+/* Of a module of the side that is being merged; NULL if it has none. */
+static const struct profile_module *twin_of(const struct merger *merger, u32 module)
 {
-	if (a->build_id.size || b->build_id.size)
-		return build_id_equal(&a->build_id, &b->build_id);
-	return a->identity.fingerprint.size &&
-	       build_id_equal(&a->identity.fingerprint, &b->identity.fingerprint);
-}
+	u32 twin = merger->twins.items[module];
 
-/* The same build on the other side, or else a binary of the same name, or NULL. */
-static const struct profile_module *twin_of(const struct profile_module *module,
-					    const struct profile *other)
-{
-	const struct profile_module *namesake = NULL;
-
-	vec_for_each(candidate, &other->modules) {
-		if (is_same_build(module, candidate))
-			return candidate;
-		if (strcmp(module->name, candidate->name) == 0)
-			namesake = candidate;
-	}
-	return namesake;
-}
-
-/* The only program of `profile` that `other` lacks; NULL if there are none or several. */
-static const struct profile_module *sole_orphan(const struct profile *profile,
-						const struct profile *other)
-{
-	const struct profile_module *orphan = NULL;
-
-	vec_for_each(module, &profile->modules) {
-		if (module->kind != MODULE_FILE || strstr(module->name, ".so") ||
-		    twin_of(module, other))
-			continue;
-		if (orphan)
-			return NULL;
-		orphan = module;
-	}
-	return orphan;
+	return twin == NO_ID ? NULL : &merger->inputs[!merger->side].profile->modules.items[twin];
 }
 
 /*
@@ -90,17 +60,14 @@ static const struct profile_module *sole_orphan(const struct profile *profile,
 static void write_unnamed(struct merger *merger, const struct profile_function *function)
 {
 	const struct profile *own = merger->inputs[merger->side].profile;
-	const struct profile *other = merger->inputs[!merger->side].profile;
 	const struct profile_module *module = &own->modules.items[function->module];
-	const struct profile_module *twin = twin_of(module, other);
-	const char *offset = strrchr(function->name, '+'), *name;
+	const struct profile_module *twin = twin_of(merger, function->module);
+	const char *offset = strrchr(function->name, '+');
+	const char *name = twin && merger->side == BEFORE ? twin->name : module->name;
 
-	if (!twin && module == sole_orphan(own, other))
-		twin = sole_orphan(other, own);
-	name = twin && merger->side == BEFORE ? twin->name : module->name;
 	if (module->kind != MODULE_FILE)
 		sink_string(&merger->name, function->name);
-	else if (twin && is_same_build(module, twin) && offset && starts_with(offset, "+0x"))
+	else if (twin && twins_are_one_build(module, twin) && offset && starts_with(offset, "+0x"))
 		sink_printf(&merger->name, "%s%s", name, offset);
 	else
 		sink_printf(&merger->name, "[%s]", name);
@@ -221,6 +188,7 @@ static struct error *merge_side(struct merger *merger, enum side side, u32_vec *
 
 	merger->side = side;
 	TRY(profile_add_thread(merger->profile, thread, &thread_id));
+	TRY(twins_find(input->profile, merger->inputs[!side].profile, &merger->twins));
 	TRY(pair_stacks(merger));
 	vec_for_each(from, &input->profile->rows) {
 		struct profile_row row = *from;

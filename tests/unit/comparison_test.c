@@ -2,6 +2,7 @@
 
 #include "output/diff_table.h"
 #include "profile/clone_names.h"
+#include "profile/twins.h"
 #include <math.h>
 #include <stdio.h>
 
@@ -195,6 +196,38 @@ TEST(clones_inlined_copies_and_unnamed_code_pair_up)
 		assert_int_equal(change->samples[BEFORE], change->samples[AFTER]);
 }
 
+static void add_binary(struct profile *profile, const char *name, const char *build)
+{
+	const struct profile_module module = { name, build_id_from(build, strlen(build)), name,
+					       .kind = MODULE_FILE };
+	u32 id;
+
+	assert_ok(profile_add_module(profile, module, &id));
+}
+
+TEST(binaries_pair_by_build_then_by_name_then_as_the_last_two_programs)
+{
+	SCOPED(trial_free) struct trial trial = trial_of("cycles", "cycles");
+	struct profile *before = trial.profiles[BEFORE], *after = trial.profiles[AFTER];
+	SCOPED(vec_free) u32_vec twins = { 0 };
+	const u32 expected[] = { 0, 2, 3, NO_ID };
+
+	add_binary(before, "moved", "3");
+	add_binary(before, "rebuilt", "4");
+	add_binary(before, "gone.so", "");
+	add_binary(after, "moved", "5");
+	add_binary(after, "here", "3");
+	add_binary(after, "rebuilt", "6");
+	add_binary(after, "new.so", "");
+	assert_ok(twins_find(before, after, &twins));
+	assert_int_equal(twins.count, ARRAY_COUNT(expected));
+	assert_memory_equal(twins.items, expected, sizeof(expected));
+
+	add_binary(after, "second new program", "7");
+	assert_ok(twins_find(before, after, &twins));
+	assert_int_equal(twins.items[0], NO_ID);
+}
+
 TEST(a_row_has_its_heaviest_binary_and_vast_growth_as_a_factor)
 {
 	SCOPED(trial_free) struct trial trial = trial_of("cycles", "cycles");
@@ -271,6 +304,7 @@ int main(void)
 		cmocka_unit_test(a_real_change_is_found_and_its_interval_holds_the_truth),
 		cmocka_unit_test(rare_functions_do_not_widen_the_intervals),
 		cmocka_unit_test(clones_inlined_copies_and_unnamed_code_pair_up),
+		cmocka_unit_test(binaries_pair_by_build_then_by_name_then_as_the_last_two_programs),
 		cmocka_unit_test(a_row_has_its_heaviest_binary_and_vast_growth_as_a_factor),
 		cmocka_unit_test(only_clone_suffixes_are_cut),
 		cmocka_unit_test(different_events_are_refused),
