@@ -1,7 +1,8 @@
 /*
  * Two profiles in one, with their rows kept apart and their functions paired by name. A function
  * is the same on both sides whatever its binary is called, whether or not it was inlined, and
- * however the compiler cloned it.
+ * however the compiler cloned it. Where one side cannot show inlined functions, they count as
+ * their callers on both.
  */
 #pragma once
 
@@ -22,6 +23,7 @@ struct pairing_input {
 struct pairing {
 	struct profile *profile;
 	u32_vec rows[SIDE_COUNT];
+	bool has_uneven_inlines; /* a binary or recording shows them on one side only */
 };
 
 /* Sets the events of both inputs to the first that they share, or says why they share none. */

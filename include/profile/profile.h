@@ -30,6 +30,7 @@ struct profile_module {
 	enum module_kind kind;
 	enum object_state state;
 	struct object_identity identity; /* of a file or the vdso: for object_create */
+	bool shows_inlines; /* they are wanted, and some of its frames have debug information */
 };
 
 enum function_flags {
@@ -112,7 +113,8 @@ struct profile_source {
 	u64 samples_left_out; /* by the filters */
 	size_t first_tick;
 	bool is_incomplete;
-	bool is_user_only; /* the kernel was not sampled */
+	bool omits_inlines; /* by the options, or since it has no stacks */
+	bool is_user_only;  /* the kernel was not sampled */
 };
 
 struct profile {

@@ -5,6 +5,7 @@
 #include "output/diff_table.h"
 #include "output/flame_diff.h"
 #include "profile/quality.h"
+#include <errno.h>
 #include <math.h>
 #include <unistd.h>
 
@@ -91,6 +92,11 @@ static struct error *check_stacks(struct notes *notes, const struct settings *se
 	return NULL;
 }
 
+static bool filters_by_function(const struct filter *filter)
+{
+	return filter->symbols || filter->focus || filter->ignore || filter->hide;
+}
+
 static void warn_of_mismatch(struct notes *notes, const struct settings *settings,
 			     const struct sides *sides)
 {
@@ -102,6 +108,9 @@ static void warn_of_mismatch(struct notes *notes, const struct settings *setting
 		notes_warn(notes, "only one side sampled the kernel");
 	else if (strcmp(before_event, after_event) != 0)
 		notes_warn(notes, "comparing %s with %s", before_event, after_event);
+	if (sides->pairing.has_uneven_inlines && filters_by_function(&settings->input.filter))
+		notes_warn(notes, "only one side has inlined functions, so filters on function "
+				  "names treat the sides differently; add --no-inline");
 	if (before->sources.count != after->sources.count && !settings->comparison.relative)
 		notes_warn(notes,
 			   "comparing the sum of %zu recordings with that of %zu; --relative "
@@ -122,14 +131,25 @@ static struct error *check_complete(const struct profile *profile)
 	return NULL;
 }
 
+/* The usual advice is -i, which diff lacks. */
+static struct error *explain_missing(struct error *err)
+{
+	if (!err || (err->errnum != ENOENT && err->errnum != ENOTDIR))
+		return err;
+	return error_remedy(err, "Name two recordings: cprof diff BEFORE AFTER\n"
+				 "If left out, BEFORE is perf.data.old and AFTER is perf.data");
+}
+
 static struct error *load_side(struct invocation *call, struct settings *settings, enum side side,
 			       struct profile **ret)
 {
+	/* In the scheduler all waits are one row, which hides the one that grew. */
+	const struct profile_options options = { .mark_cut = settings->output != NULL,
+						 .waits_in_user_code = true };
 	SCOPED(vec_free) string_vec paths = { 0 };
 
 	TRY(input_expand(&settings->input, settings->labels[side], &paths));
-	return input_load(call, &settings->input, &paths,
-			  (struct profile_options){ .mark_cut = settings->output != NULL }, ret);
+	return explain_missing(input_load(call, &settings->input, &paths, options, ret));
 }
 
 static struct error *load(struct invocation *call, struct settings *settings, struct sides *sides)
@@ -349,7 +369,7 @@ static const struct option_group groups[] = {
 const struct command diff_command = {
 	.name = "diff",
 	.summary = "Compare two recordings, function by function",
-	.usage = "[OPTIONS] [BEFORE AFTER]",
+	.usage = "[OPTIONS] [[BEFORE] AFTER]",
 	.about = "Shows how the time of each function changed, and sets apart what sampling noise "
 		 "can\n"
 		 "explain. BEFORE and AFTER are recordings or folders of them: perf.data.old and\n"

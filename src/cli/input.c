@@ -63,7 +63,7 @@ static struct error *list_folder(struct input_settings *input, const char *path,
 	}
 	if (ret->count == first)
 		return error_remedy(error_new("the folder %s holds no recordings", path),
-				    "Name a recording, or a folder of them, with -i");
+				    "Name a recording, or a folder that holds some");
 	return NULL;
 }
 

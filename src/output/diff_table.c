@@ -101,8 +101,9 @@ static void write_head(struct sink *out, const struct diff_table *table)
 	for (enum side side = 0; side < SIDE_COUNT; side++) {
 		sink_string(out, side == BEFORE ? "# Before: " : "# After:  ");
 		text_write_safe(out, table->labels[side]);
-		sink_printf(out, ", %s samples of ",
-			    text_count(comparison->total.samples[side]).text);
+		sink_printf(out, ", %s sample%s of ",
+			    text_count(comparison->total.samples[side]).text,
+			    comparison->total.samples[side] == 1 ? "" : "s");
 		text_write_safe(out, event_of(table)->name);
 		sink_char(out, '\n');
 	}

@@ -81,6 +81,8 @@ static struct error *open_path(struct source *source, const char *path)
 	if (err->errnum == EACCES)
 		return error_remedy(
 			err, "Recordings are private to whoever made them: use sudo or chown");
+	if (err->errnum != ENOENT && err->errnum != ENOTDIR)
+		return err;
 	return error_remedy(err, "Name a recording with -i, or make one: cprof record -- COMMAND");
 }
 

@@ -68,6 +68,7 @@ static struct error *add_source(struct feed *feed, const char *path)
 	struct profile_source source = {
 		.wall_offset_ns = info->clock.wall_ns - info->clock.clock_ns,
 		.first_tick = feed->profile->ticks.count,
+		.omits_inlines = !feed->translator.inlines,
 		.is_user_only = info->events.items[0]->attr.exclude_kernel,
 	};
 

@@ -21,6 +21,7 @@ struct merger {
 	const struct pairing_input *inputs;
 	ID_SET(struct paired_name) names;
 	struct sink name;
+	bool omits_inlines; /* some recording does */
 
 	/* Of the side that is being merged, by its ids: */
 	enum side side;
@@ -107,6 +108,19 @@ static struct error *pair_function(struct merger *merger, struct profile_functio
 	return NULL;
 }
 
+/* An inlined function that the other side could not show would pass for new or gone. */
+static bool is_folded(const struct merger *merger, u32 stack)
+{
+	const struct profile *from = merger->inputs[merger->side].profile;
+	const struct profile_function *function =
+		&from->functions.items[profile_leaf_function(from, stack)];
+	const struct profile_module *twin = twin_of(merger, function->module);
+
+	return (function->flags & FUNCTION_INLINED) &&
+	       from->stacks.items[stack].parent != EMPTY_STACK &&
+	       (merger->omits_inlines || (twin && !twin->shows_inlines));
+}
+
 /* f calling f.part.0 is no recursion, nor is unnamed code calling more of the same. */
 static bool continues_caller(const struct merger *merger, u32 stack)
 {
@@ -115,6 +129,8 @@ static bool continues_caller(const struct merger *merger, u32 stack)
 
 	if (parent == EMPTY_STACK)
 		return false;
+	while (is_folded(merger, parent))
+		parent = from->stacks.items[parent].parent;
 	caller = profile_leaf_function(from, parent);
 	callee = profile_leaf_function(from, stack);
 	return merger->frame_of.items[caller] == merger->frame_of.items[callee] &&
@@ -171,7 +187,7 @@ static struct error *pair_stacks(struct merger *merger)
 		u32 *paired = &merger->stack_of.items[id];
 
 		*paired = merger->stack_of.items[from->stacks.items[id].parent];
-		if (!continues_caller(merger, id))
+		if (!is_folded(merger, id) && !continues_caller(merger, id))
 			TRY(profile_add_stack(
 				merger->profile, *paired,
 				merger->frame_of.items[profile_leaf_function(from, id)], paired));
@@ -205,10 +221,35 @@ static struct error *merge_side(struct merger *merger, enum side side, u32_vec *
 	return NULL;
 }
 
+static size_t count_omitting_inlines(const struct profile *profile)
+{
+	size_t count = 0;
+
+	vec_for_each(source, &profile->sources)
+		count += source->omits_inlines;
+	return count;
+}
+
+/* Whether a binary of the side that was merged last differs from its twin in showing inlines. */
+static bool has_uneven_twins(const struct merger *merger)
+{
+	const struct profile *own = merger->inputs[merger->side].profile;
+
+	for (u32 id = 0; id < own->modules.count; id++) {
+		const struct profile_module *twin = twin_of(merger, id);
+
+		if (twin && twin->shows_inlines != own->modules.items[id].shows_inlines)
+			return true;
+	}
+	return false;
+}
+
 struct error *pairing_build(struct pairing *pairing, const struct pairing_input inputs[SIDE_COUNT])
 {
-	const struct profile *after = inputs[AFTER].profile;
-	SCOPED(merger_free) struct merger merger = { .inputs = inputs };
+	const struct profile *before = inputs[BEFORE].profile, *after = inputs[AFTER].profile;
+	const size_t recordings = before->sources.count + after->sources.count;
+	const size_t omitting = count_omitting_inlines(before) + count_omitting_inlines(after);
+	SCOPED(merger_free) struct merger merger = { .inputs = inputs, .omits_inlines = omitting };
 	u32 event;
 
 	TRY(profile_create(&after->options, &pairing->profile));
@@ -217,5 +258,7 @@ struct error *pairing_build(struct pairing *pairing, const struct pairing_input 
 	/* The later side goes first, so that functions are shown in the binary that has them now.
 	 */
 	TRY(merge_side(&merger, AFTER, &pairing->rows[AFTER]));
-	return merge_side(&merger, BEFORE, &pairing->rows[BEFORE]);
+	TRY(merge_side(&merger, BEFORE, &pairing->rows[BEFORE]));
+	pairing->has_uneven_inlines = omitting ? omitting < recordings : has_uneven_twins(&merger);
+	return NULL;
 }

@@ -80,6 +80,11 @@ static struct error *translate_function(struct translator *translator,
 	return NULL;
 }
 
+static struct profile_module *module_of(struct profile *profile, u32 function)
+{
+	return &profile->modules.items[profile->functions.items[function].module];
+}
+
 static struct error *list_frame(struct translator *translator, const struct location *location,
 				size_t index)
 {
@@ -93,6 +98,8 @@ static struct error *list_frame(struct translator *translator, const struct loca
 	if (sieve_hides(translator->sieve, location, source.function))
 		return NULL;
 	TRY(translate_function(translator, location, source.function, is_inlined, &known));
+	if (translator->inlines && location->source_count)
+		module_of(translator->profile, known->function)->shows_inlines = true;
 	if (detail == DETAIL_FUNCTION)
 		return vec_push(&translator->listed, known->frame);
 	frame.function = known->function;

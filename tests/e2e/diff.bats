@@ -122,3 +122,58 @@ section() { sed -n "/^$1:/,/^\$/p" <<<"$output" | awk 'NR > 2 && NF { print $NF 
 	run -255 cprof diff --symfs no/such before.data after.data
 	contains "$output" "--symfs: cannot open no/such"
 }
+
+@test "a wait counts for its last user function, as in report" {
+	need jq
+	cp "$SOURCE/tests/fixtures/v1-wall.data" wall.data
+	run -0 --separate-stderr cprof diff --json --state blocked wall.data wall.data
+	jq -e '.functions | max_by(.after) | .name == "clock_nanosleep"' <<<"$output"
+	[[ $output != *'"schedule"'* ]]
+}
+
+# faults_of FUNCTION DIFF_ARGUMENTS...: its page faults before and after.
+faults_of() {
+	cprof diff --json "${@:2}" |
+		jq -r --arg name "$1" '.functions[] | select(.name == $name) | "\(.before) \(.after)"'
+}
+
+@test "inlined functions count as their callers if one side lacks stacks or debug information" {
+	need jq
+	cat >pages.c <<-'END'
+		#include <sys/mman.h>
+		#define STEP 65536
+		static inline __attribute__((always_inline)) void poke(volatile char *at) { *at = 1; }
+		__attribute__((noipa)) void touch(char *memory) {
+			for (int i = 0; i < 200; i++) poke(memory + i * STEP);
+		}
+		int main(void) {
+			char *memory = mmap(0, 200 * STEP, PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+			madvise(memory, 200 * STEP, MADV_NOHUGEPAGE);
+			touch(memory);
+		}
+	END
+	gcc -O1 -g pages.c -o pages
+	gcc -O1 pages.c -o bare
+	cprof record -q -e page-faults:u -c 1 -g -o full.data ./pages
+	cprof record -q -e page-faults:u -c 1 --call-graph none -o flat.data ./pages
+	cprof record -q -e page-faults:u -c 1 -g -o bare.data ./bare
+	cprof pack -q -i bare.data -o packed.data
+	[ "$(faults_of poke full.data full.data)" = "200 200" ]
+	for other in flat bare packed; do
+		[ "$(faults_of touch full.data $other.data)" = "200 200" ]
+		[ "$(faults_of touch $other.data full.data)" = "200 200" ]
+		run -0 cprof diff --hide main full.data $other.data
+		contains "$output" "add --no-inline"
+	done
+	[ "$(faults_of touch --no-inline -S touch full.data flat.data)" = "200 200" ]
+}
+
+@test "advice on a missing recording fits diff" {
+	mkdir empty
+	for names in "nope.data after.data" after.data "empty after.data"; do
+		# shellcheck disable=SC2086
+		run -255 cprof diff $names
+		contains "$output" "Name "
+		[[ $output != *" -i"* ]]
+	done
+}

@@ -196,6 +196,36 @@ TEST(clones_inlined_copies_and_unnamed_code_pair_up)
 		assert_int_equal(change->samples[BEFORE], change->samples[AFTER]);
 }
 
+/* Before, main has the head of f inlined, which calls the rest. */
+static struct trial trial_of_partial_inlining(bool after_shows_inlines)
+{
+	struct trial trial = trial_of("cycles", "cycles");
+	struct profile *before = trial.profiles[BEFORE], *after = trial.profiles[AFTER];
+	u32 head = call(before, call(before, EMPTY_STACK, "main", 0), "f", FUNCTION_INLINED);
+	u32 root = call(after, EMPTY_STACK, "main", 0);
+
+	before->modules.items[0].shows_inlines = true;
+	after->modules.items[0].shows_inlines = after_shows_inlines;
+	sample(before, head, 300, 1);
+	sample(before, call(before, head, "f.part.0", 0), 100, 1);
+	sample(after, root, 300, 1);
+	sample(after, call(after, root, "f.part.0", 0), 100, 1);
+	return trial;
+}
+
+TEST(inlined_functions_count_as_their_callers_only_if_the_twin_cannot_show_them)
+{
+	for (int shows = 0; shows < 2; shows++) {
+		SCOPED(trial_free) struct trial trial = trial_of_partial_inlining(shows);
+
+		assert_ok(compare(&trial, (struct comparison_options){ 0 }));
+		assert_int_equal(trial.pairing.has_uneven_inlines, !shows);
+		assert_int_equal(trial.comparison.changes.count, 2);
+		vec_for_each(change, &trial.comparison.changes)
+			assert_float_equal(fabs(change->delta), shows ? 300 : 0, 0.1);
+	}
+}
+
 static void add_binary(struct profile *profile, const char *name, const char *build)
 {
 	const struct profile_module module = { name, build_id_from(build, strlen(build)), name,
@@ -250,6 +280,7 @@ TEST(a_row_has_its_heaviest_binary_and_vast_growth_as_a_factor)
 	assert_ok(compare(&trial, *table.options));
 	table.profile = trial.pairing.profile;
 	diff_table_write_text(&out, &table);
+	assert_non_null(strstr(sink_text(&out), "a, 1 sample of cycles\n"));
 	assert_non_null(strstr(sink_text(&out), " 315x  new     _start\n"));
 }
 
@@ -304,6 +335,8 @@ int main(void)
 		cmocka_unit_test(a_real_change_is_found_and_its_interval_holds_the_truth),
 		cmocka_unit_test(rare_functions_do_not_widen_the_intervals),
 		cmocka_unit_test(clones_inlined_copies_and_unnamed_code_pair_up),
+		cmocka_unit_test(
+			inlined_functions_count_as_their_callers_only_if_the_twin_cannot_show_them),
 		cmocka_unit_test(binaries_pair_by_build_then_by_name_then_as_the_last_two_programs),
 		cmocka_unit_test(a_row_has_its_heaviest_binary_and_vast_growth_as_a_factor),
 		cmocka_unit_test(only_clone_suffixes_are_cut),
