@@ -11,6 +11,7 @@ struct held_record {
 	const u8 *bytes;
 	struct chunk *chunk;
 	u64 offset;
+	u16 size;
 	struct build_id fingerprint;
 };
 
@@ -18,6 +19,7 @@ struct held_record {
 struct order {
 	VEC(struct held_record) waiting, ready;
 	size_t taken; /* of `ready` */
+	size_t bytes; /* of the records that have not been taken */
 	u64 sequence;
 	u64 newest_ns, newest_at_last_round_ns;
 	bool is_unsorted;

@@ -114,7 +114,6 @@ struct profile_source {
 	size_t first_tick;
 	bool is_incomplete;
 	bool omits_inlines; /* by the options, or since it has no stacks */
-	bool is_user_only;  /* the kernel was not sampled */
 };
 
 struct profile {

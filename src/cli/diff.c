@@ -101,13 +101,14 @@ static void warn_of_mismatch(struct notes *notes, const struct settings *setting
 			     const struct sides *sides)
 {
 	const struct profile *before = sides->profiles[BEFORE], *after = sides->profiles[AFTER];
-	const char *before_event = before->events.items[sides->inputs[BEFORE].event].name;
-	const char *after_event = after->events.items[sides->inputs[AFTER].event].name;
+	const struct profile_event *before_event =
+		&before->events.items[sides->inputs[BEFORE].event];
+	const struct profile_event *after_event = &after->events.items[sides->inputs[AFTER].event];
 
-	if (before->sources.items[0].is_user_only != after->sources.items[0].is_user_only)
+	if (before_event->is_user_only != after_event->is_user_only)
 		notes_warn(notes, "only one side sampled the kernel");
-	else if (strcmp(before_event, after_event) != 0)
-		notes_warn(notes, "comparing %s with %s", before_event, after_event);
+	else if (strcmp(before_event->name, after_event->name) != 0)
+		notes_warn(notes, "comparing %s with %s", before_event->name, after_event->name);
 	if (sides->pairing.has_uneven_inlines && filters_by_function(&settings->input.filter))
 		notes_warn(notes, "only one side has inlined functions, so filters on function "
 				  "names treat the sides differently; add --no-inline");

@@ -241,6 +241,8 @@ struct error *describe_builds(struct replay *replay, bool only_hit, struct sink 
 		if (step.kind == REPLAY_RECORD && step.record->type == PERF_RECORD_MMAP2 &&
 		    !only_hit)
 			TRY(list_build(&list, &step.record->map.build_id, step.record->map.path));
+		if (replay_has_old_stacks(replay))
+			TRY(replay_forget_stacks(replay));
 	} while (step.kind != REPLAY_END);
 	vec_for_each(location, &replay_stacks(replay)->locations) {
 		if (location->module != last)

@@ -13,6 +13,7 @@ struct error *order_add(struct order *order, const struct held_record *record)
 		TRY(vec_push(&order->ready, held));
 	}
 	chunk_retain(held.chunk);
+	order->bytes += held.size;
 	return NULL;
 }
 
@@ -76,6 +77,7 @@ bool order_take(struct order *order, struct held_record *ret)
 		return false;
 	}
 	*ret = order->ready.items[order->taken++];
+	order->bytes -= ret->size;
 	return true;
 }
 

@@ -84,9 +84,14 @@ static struct error *take_turn(struct reader *reader)
 	return order_release(&reader->order, safe_ns);
 }
 
+/*
+ * A few records can keep many chunks, so those have a limit too. It is the looser one, since how
+ * full chunks are depends on the number of threads.
+ */
 static bool holds_too_much(const struct reader *reader)
 {
-	return reader->pool.bytes_in_use > ORDER_MAX_BYTES ||
+	return reader->order.bytes > ORDER_MAX_BYTES ||
+	       reader->pool.bytes_in_use > ORDER_MAX_BYTES / 2 * 3 ||
 	       reader->order.waiting.count + reader->order.ready.count > ORDER_MAX_RECORDS;
 }
 
@@ -95,7 +100,8 @@ static struct error *hold(struct reader *reader, const struct stream_record *rec
 	struct held_record held = { .time_ns = time_ns,
 				    .bytes = record->bytes,
 				    .chunk = record->chunk,
-				    .offset = record->offset };
+				    .offset = record->offset,
+				    .size = record->size };
 
 	if (record->type == PERF_RECORD_MMAP2) {
 		held.fingerprint = reader->next_fingerprint;

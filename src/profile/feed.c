@@ -69,7 +69,6 @@ static struct error *add_source(struct feed *feed, const char *path)
 		.wall_offset_ns = info->clock.wall_ns - info->clock.clock_ns,
 		.first_tick = feed->profile->ticks.count,
 		.omits_inlines = !feed->translator.inlines,
-		.is_user_only = info->events.items[0]->attr.exclude_kernel,
 	};
 
 	vec_for_each(word, &info->command_line)

@@ -119,6 +119,7 @@ struct error *history_forget_stacks(struct history *history)
 		if (thread->wait.is_open || thread->wait.has_stack)
 			TRY(copy_stack(history->stacks, &fresh, &thread->wait.sample.stack));
 	}
+	history->nodes_to_restore += fresh.nodes.count;
 	vec_free(&history->stacks->nodes);
 	history->stacks->nodes = fresh.nodes;
 	memset(&fresh.nodes, 0, sizeof(fresh.nodes));

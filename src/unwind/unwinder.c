@@ -23,6 +23,7 @@ struct walk {
 	/* For quick steps: the register that each of the two kinds of rule rests on. */
 	u64 *base[QUICK_RULE_KINDS];
 	u32 base_bit[QUICK_RULE_KINDS];
+	u64 plain_words_end; /* before this offset, a word of the stack can be read as it stands */
 
 	bool pc_is_exact; /* it was interrupted there, so it is not a return address */
 	bool in_system_call;
@@ -58,17 +59,17 @@ void unwinder_destroy(struct unwinder *unwinder)
 	free(unwinder);
 }
 
-static inline bool read_word(const struct machine *machine, u64 addr, u64 *ret)
+static inline bool read_word(const struct walk *walk, u64 addr, u64 *ret)
 {
+	const struct machine *machine = &walk->machine;
 	u64 at = addr - machine->stack_addr;
 
-	if (at > machine->stack_size - sizeof(*ret))
-		return false;
+	if (at >= walk->plain_words_end)
+		return machine_read(machine, addr, ret);
 	memcpy(ret, machine->stack + at, sizeof(*ret));
 	return true;
 }
 
-/* Only for stacks of this machine's byte order, which have words of 64 bits and hold one. */
 static inline enum step_result step_quickly(struct walk *walk, const struct rule *rule)
 {
 	struct machine *machine = &walk->machine;
@@ -78,14 +79,14 @@ static inline enum step_result step_quickly(struct walk *walk, const struct rule
 
 	if (!(known & walk->base_bit[rule->kind]))
 		return STEP_UNKNOWN_REGISTER;
-	if (!read_word(machine, cfa + rule->return_offset, &pc))
+	if (!read_word(walk, cfa + rule->return_offset, &pc))
 		return cfa + rule->return_offset < machine->stack_addr ? STEP_INVALID
 								       : STEP_PAST_COPY;
 	/* Only an interrupted leaf has no frame. */
 	if (cfa < *sp + !walk->pc_is_exact)
 		return STEP_INVALID;
 	/* This fails only for a slot below sp, which an epilogue has popped already. */
-	if (rule->fp_offset && read_word(machine, cfa + rule->fp_offset, walk->base[RULE_FROM_FP]))
+	if (rule->fp_offset && read_word(walk, cfa + rule->fp_offset, walk->base[RULE_FROM_FP]))
 		known |= walk->base_bit[RULE_FROM_FP];
 	*sp = cfa;
 	machine->known = known;
@@ -168,10 +169,12 @@ static inline struct error *find_code(struct unwinder *unwinder, struct walk *wa
 	return NULL;
 }
 
-static bool suits_quick_steps(const struct machine *machine)
+static u64 plain_words_end(const struct machine *machine)
 {
-	return !machine->swap && machine->arch->word_size == sizeof(u64) &&
-	       machine->stack_size >= sizeof(u64);
+	if (machine->swap || machine->arch->word_size != sizeof(u64) ||
+	    machine->stack_size < sizeof(u64))
+		return 0;
+	return machine->stack_size - sizeof(u64) + 1;
 }
 
 static struct error *begin(struct unwinder *unwinder, struct walk *walk, bool follows_all_registers)
@@ -188,7 +191,8 @@ static struct error *begin(struct unwinder *unwinder, struct walk *walk, bool fo
 	walk->pc_is_exact = true;
 	walk->in_system_call = walk->job->in_kernel;
 	walk->came_by_frame_pointer = walk->crossed_missing_binary = false;
-	walk->follows_all_registers = follows_all_registers || !suits_quick_steps(&walk->machine);
+	walk->follows_all_registers = follows_all_registers;
+	walk->plain_words_end = plain_words_end(&walk->machine);
 	return find_code(unwinder, walk);
 }
 

@@ -196,6 +196,39 @@ TEST(switches_become_waits_with_their_own_stacks_only)
 				   "app 100 blocked [none]@0; :2 990 blocked [none]@1; ");
 }
 
+TEST(the_stacks_of_many_open_waits_are_not_forgotten_over_and_over)
+{
+	MADE_UP(recording);
+	SCOPED(replay_drop) struct replay *replay = NULL;
+	struct replay_step step;
+	size_t times_forgotten = 0;
+
+	made_up_event(&recording, (struct perf_event_attr){ .type = PERF_TYPE_SOFTWARE });
+	begin(&recording, (struct perf_event_attr){ .type = PERF_TYPE_SOFTWARE,
+						    .config = PERF_COUNT_SW_CONTEXT_SWITCHES,
+						    .sample_type = PERF_SAMPLE_CALLCHAIN });
+	private_encode_recording(&(struct recording_info){ .flags = RECORDING_WALL },
+				 &recording.bytes);
+	for (u32 pid = 1; pid <= 3000; pid++) {
+		made_up_record(&recording, (struct record){ .type = PERF_RECORD_SAMPLE,
+							    .pid = pid,
+							    .origin.id = 2,
+							    .sample.callchain = U64_ARRAY(
+								    PERF_CONTEXT_KERNEL, 1, 2, 3, 4,
+								    5, 6, 7, 8, 9) });
+		add_switch(&recording, pid, 0, PERF_RECORD_MISC_SWITCH_OUT);
+	}
+	replay = made_up_replay(&recording);
+	do {
+		assert_ok(replay_next(replay, &step));
+		if (replay_has_old_stacks(replay)) {
+			assert_ok(replay_forget_stacks(replay));
+			times_forgotten++;
+		}
+	} while (step.kind != REPLAY_END);
+	assert_int_equal(times_forgotten, 1);
+}
+
 TEST(losses_that_perf_repeats_at_the_end_count_once)
 {
 	struct record repeated = { .type = PERF_RECORD_LOST_SAMPLES, .lost.count = 12 };
@@ -265,6 +298,7 @@ int main(void)
 		cmocka_unit_test(switches_become_waits_with_their_own_stacks_only),
 		cmocka_unit_test(threads_that_inherit_a_counter_count_apart),
 		cmocka_unit_test(damaged_names_end_the_replay_after_what_came_before),
+		cmocka_unit_test(the_stacks_of_many_open_waits_are_not_forgotten_over_and_over),
 		cmocka_unit_test(losses_that_perf_repeats_at_the_end_count_once),
 	};
 
