@@ -6,7 +6,7 @@
 
 #include "base/common.h"
 
-#define CHUNK_SIZE (512 * KIB)
+#define CHUNK_SIZE (384 * KIB)
 
 /* Keeps released chunks for reuse, while they are still in the processor's cache. */
 struct chunk_pool {

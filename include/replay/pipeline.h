@@ -1,6 +1,6 @@
 /*
- * Fills and walks batches on several threads, and hands them back in order. Every thread does
- * whichever stage is due, the caller's included, so none idles while another has a backlog.
+ * Reads, fills and walks batches on several threads, and hands them back in order. Every thread
+ * does whichever stage is due, the caller's included, so none idles while another has a backlog.
  */
 #pragma once
 

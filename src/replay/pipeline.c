@@ -5,9 +5,6 @@
 /* Enough for each thread to go on while the caller is busy with a slow batch. */
 #define SLOTS_PER_THREAD 3
 
-/* Sleeping and waking take about this long, and most waits are shorter. */
-#define SPIN_NS 50000
-
 struct slot {
 	struct batch batch;
 	bool is_ready;
@@ -27,11 +24,9 @@ struct pipeline {
 	struct slot *slots;
 	size_t slot_count;
 	struct read_ahead *ahead; /* or NULL */
-	bool may_spin;
 
 	pthread_mutex_t lock; /* guards the rest, and is_ready */
 	pthread_cond_t changed;
-	atomic_uint changes;
 	/* Counts of batches, each at most the one before. */
 	u64 filled;
 	u64 walks_begun;
@@ -40,34 +35,12 @@ struct pipeline {
 	bool is_filling, has_input_ended, should_stop;
 };
 
-static void announce_change(struct pipeline *pipeline)
-{
-	pipeline->changes++;
-	pthread_cond_broadcast(&pipeline->changed);
-}
-
-/* This and the three stages are called with the lock, and let go of it for a while. */
-static void await_change(struct pipeline *pipeline)
-{
-	unsigned seen = pipeline->changes;
-
-	if (pipeline->may_spin) {
-		u64 until_ns = clock_ns(CLOCK_MONOTONIC) + SPIN_NS;
-
-		pthread_mutex_unlock(&pipeline->lock);
-		while (pipeline->changes == seen && clock_ns(CLOCK_MONOTONIC) < until_ns)
-			continue;
-		pthread_mutex_lock(&pipeline->lock);
-	}
-	if (pipeline->changes == seen)
-		pthread_cond_wait(&pipeline->changed, &pipeline->lock);
-}
-
 static struct slot *slot_of(const struct pipeline *pipeline, u64 batch)
 {
 	return &pipeline->slots[batch % pipeline->slot_count];
 }
 
+/* Each of the three stages is called with the lock, and lets go of it while it works. */
 static void read_block(struct pipeline *pipeline)
 {
 	pthread_mutex_unlock(&pipeline->lock);
@@ -86,7 +59,7 @@ static void fill(struct pipeline *pipeline)
 	pipeline->is_filling = false;
 	pipeline->has_input_ended = batch->err || batch->is_last;
 	pipeline->filled++;
-	announce_change(pipeline);
+	pthread_cond_broadcast(&pipeline->changed);
 }
 
 static void walk(struct pipeline *pipeline, struct unwinder *unwinder)
@@ -99,7 +72,7 @@ static void walk(struct pipeline *pipeline, struct unwinder *unwinder)
 		batch->err = batch_walk(batch, pipeline->intake->tasks.modules, unwinder);
 	pthread_mutex_lock(&pipeline->lock);
 	slot->is_ready = true;
-	announce_change(pipeline);
+	pthread_cond_broadcast(&pipeline->changed);
 }
 
 /* Decompressing is the slowest stage and has a large state, so it stays with one thread. */
@@ -140,7 +113,7 @@ static void take_turn(struct pipeline *pipeline, struct worker *worker)
 		fill(pipeline);
 		worker->has_read = false;
 	} else {
-		await_change(pipeline);
+		pthread_cond_wait(&pipeline->changed, &pipeline->lock);
 	}
 }
 
@@ -178,7 +151,6 @@ struct error *pipeline_create(struct intake *intake, u32 threads, struct pipelin
 	pipeline->thread_count = threads;
 	pipeline->slot_count = slot_count;
 	pipeline->lock = (pthread_mutex_t)PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP;
-	pipeline->may_spin = threads <= cpus_usable() && !reader_file(intake->reader)->is_live;
 	if (threads > 1)
 		TRY(reader_read_ahead(intake->reader, threads, &pipeline->ahead));
 	for (u32 i = 0; i < threads; i++) {
@@ -193,7 +165,7 @@ void pipeline_stop(struct pipeline *pipeline)
 {
 	pthread_mutex_lock(&pipeline->lock);
 	pipeline->should_stop = true;
-	announce_change(pipeline);
+	pthread_cond_broadcast(&pipeline->changed);
 	pthread_mutex_unlock(&pipeline->lock);
 	for (u32 i = 1; i <= pipeline->started; i++)
 		pthread_join(pipeline->workers[i].thread, NULL);
@@ -237,7 +209,7 @@ struct error *pipeline_next(struct pipeline *pipeline, struct batch **ret)
 	if (pipeline->given == 0)
 		start_workers(pipeline);
 	pipeline->released = pipeline->given;
-	announce_change(pipeline);
+	pthread_cond_broadcast(&pipeline->changed);
 	while (!slot->is_ready)
 		take_turn(pipeline, pipeline->workers);
 	slot->is_ready = false;
