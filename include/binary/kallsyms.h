@@ -10,16 +10,30 @@
 
 /* All zeros is an empty one. Once parsed, any thread may read it. */
 struct kallsyms {
-	struct file_contents text;
-	span_vec core, modules; /* the values are offsets of names in `text` */
+	const char *text;
+	span_vec core, modules; /* a span's value and size are the place of a name in `text` */
+
+	/* What kallsyms_read took the text from. */
+	struct file_contents loaded;
+	size_t mapped_size;
 };
 
-/* Takes over `text`, even on failure. A list of hidden addresses comes out empty. */
-MUST_CHECK struct error *kallsyms_parse(struct kallsyms *list, struct file_contents *text);
+/* A list of hidden addresses comes out empty, and so does one that cannot be read. */
+MUST_CHECK struct error *kallsyms_read(struct kallsyms *list, const char *path);
+
+/* Borrows `text`. */
+MUST_CHECK struct error *kallsyms_parse(struct kallsyms *list, const char *text, size_t size);
 void kallsyms_free(struct kallsyms *list);
 
-/* Looks in `list->core` or `list->modules`. The name is as listed. False if there is none. */
-bool kallsyms_find(const struct kallsyms *list, const span_vec *part, u64 addr, struct symbol *ret);
+struct listed_symbol {
+	const char *name; /* as listed, and not terminated */
+	size_t name_length;
+	u64 start, size;
+};
+
+/* Looks in `list->core` or `list->modules`. False if there is none. */
+bool kallsyms_find(const struct kallsyms *list, const span_vec *part, u64 addr,
+		   struct listed_symbol *ret);
 
 /* The address of a symbol of the core kernel, or 0. */
 u64 kallsyms_address_of(const struct kallsyms *list, const char *name);

@@ -1,6 +1,8 @@
 #include "binary/kallsyms.h"
 
+#include "base/parse.h"
 #include "binary/symtab.h"
+#include <sys/mman.h>
 
 /* The list has no sizes, so a function reaches the next symbol, but never further than this. */
 #define FUNCTION_MAX_SIZE (256 * KIB)
@@ -17,7 +19,8 @@
 /* "ADDRESS TYPE NAME", then "\t[MODULE]" if it is in one. */
 struct line {
 	u64 addr;
-	char *name;
+	const char *name;
+	size_t name_length;
 	bool is_in_module;
 };
 
@@ -29,41 +32,38 @@ static const u8 hex_digits[256] = {
 	['C'] = 13, ['D'] = 14, ['E'] = 15, ['F'] = 16,
 };
 
-/* Terminates the name in place. `end` is the line's newline or the text's terminator. */
-static bool parse_line(char *text, char *end, struct line *ret)
+/* `end` is the line's newline or the end of the text. */
+static bool parse_line(const char *text, const char *end, struct line *ret)
 {
-	char *at = text, *tab;
+	const char *at = text;
 	u64 addr = 0;
 
-	*end = '\0';
 	if ((size_t)(end - at) > strlen(USUAL_TOP) &&
 	    memcmp(at, USUAL_TOP, strlen(USUAL_TOP)) == 0) {
 		addr = UINT32_MAX;
 		at += strlen(USUAL_TOP);
 	}
-	for (u8 digit; (digit = hex_digits[(u8)*at]); at++)
+	for (u8 digit; at < end && (digit = hex_digits[(u8)*at]); at++)
 		addr = addr * 16 + digit - 1;
 	if (!addr || at - text > 16 || end - at < 4 || at[0] != ' ' || at[2] != ' ')
 		return false;
 	*ret = (struct line){ .addr = addr, .name = at + 3 };
-	if (end[-1] == ']' && (tab = strpbrk(ret->name, "\t "))) {
-		*tab = '\0';
-		ret->is_in_module = true;
-	}
-	if (end - ret->name > SYMBOL_MAX_LENGTH)
-		ret->name[SYMBOL_MAX_LENGTH] = '\0';
+	at = end[-1] == ']' ? ret->name : end;
+	while (at < end && *at != '\t' && *at != ' ')
+		at++;
+	ret->is_in_module = at < end;
+	ret->name_length = MIN(at - ret->name, SYMBOL_MAX_LENGTH);
 	/* Arm's mapping symbols mark kinds of code, and not functions. */
-	return ret->name[0] && ret->name[0] != '$';
+	return ret->name_length && ret->name[0] && ret->name[0] != '$';
 }
 
-struct error *kallsyms_parse(struct kallsyms *list, struct file_contents *text)
+struct error *kallsyms_parse(struct kallsyms *list, const char *text, size_t size)
 {
-	char *start = text->data, *limit = start + MIN(text->size, KALLSYMS_MAX_SIZE);
+	const char *limit = text + MIN(size, KALLSYMS_MAX_SIZE);
 
-	list->text = *text;
-	*text = (struct file_contents){ 0 };
-	TRY(vec_reserve(&list->core, (size_t)(limit - start) / USUAL_LINE_SIZE));
-	for (char *at = start, *end; at < limit; at = end + 1) {
+	list->text = text;
+	TRY(vec_reserve(&list->core, (size_t)(limit - text) / USUAL_LINE_SIZE));
+	for (const char *at = text, *end; at < limit; at = end + 1) {
 		struct line line;
 
 		end = memchr(at, '\n', limit - at);
@@ -71,17 +71,48 @@ struct error *kallsyms_parse(struct kallsyms *list, struct file_contents *text)
 			end = limit;
 		if (parse_line(at, end, &line))
 			TRY(spans_add(line.is_in_module ? &list->modules : &list->core, line.addr,
-				      0, line.name - start));
+				      line.name_length, line.name - text));
 	}
 	TRY(spans_sort(&list->core));
 	return spans_sort(&list->modules);
 }
 
+/* A copy of its megabytes would cost more than the parsing does, but /proc cannot be mapped. */
+static struct error *map_and_parse(struct kallsyms *list, const char *path)
+{
+	SCOPED(fd_drop) int fd = -1;
+	void *mapping = MAP_FAILED;
+	struct stat status;
+
+	TRY(file_open_regular(path, &fd));
+	if (fstat(fd, &status) == 0 && status.st_size > 0 &&
+	    (u64)status.st_size <= KALLSYMS_MAX_SIZE)
+		mapping = mmap(NULL, status.st_size, PROT_READ, MAP_PRIVATE | MAP_POPULATE, fd, 0);
+	if (mapping != MAP_FAILED) {
+		list->mapped_size = status.st_size;
+		return kallsyms_parse(list, mapping, list->mapped_size);
+	}
+	TRY(file_load_fd(fd, path, KALLSYMS_MAX_SIZE, &list->loaded));
+	return kallsyms_parse(list, list->loaded.data, list->loaded.size);
+}
+
+struct error *kallsyms_read(struct kallsyms *list, const char *path)
+{
+	struct error *err = map_and_parse(list, path);
+
+	if (err)
+		kallsyms_free(list);
+	return err;
+}
+
 void kallsyms_free(struct kallsyms *list)
 {
-	file_contents_free(&list->text);
+	if (list->mapped_size)
+		munmap((void *)list->text, list->mapped_size);
+	file_contents_free(&list->loaded);
 	vec_free(&list->core);
 	vec_free(&list->modules);
+	*list = (struct kallsyms){ 0 };
 }
 
 static bool is_boundary(const char *name)
@@ -92,11 +123,13 @@ static bool is_boundary(const char *name)
 }
 
 /* 0 for what is not code. The type letter stands two places before the name. */
-static u32 rank_of(const char *name)
+static u32 rank_of(const char *listed, size_t length)
 {
-	char type = name[-2];
+	char type = listed[-2], name[SYMBOL_MAX_LENGTH + 1];
 	u8 binding = type == 'T' ? STB_GLOBAL : type == 't' ? STB_LOCAL : STB_WEAK;
 
+	memcpy(name, listed, length);
+	name[length] = '\0';
 	if (!type || !strchr("TtWw", type) || strcmp(name, "_etext") == 0 ||
 	    strcmp(name, "_einittext") == 0)
 		return 0;
@@ -111,10 +144,11 @@ static u64 size_at(const span_vec *part, size_t count)
 	return gap <= FUNCTION_MAX_SIZE ? gap : PAGE_BYTES - start % PAGE_BYTES;
 }
 
-bool kallsyms_find(const struct kallsyms *list, const span_vec *part, u64 addr, struct symbol *ret)
+bool kallsyms_find(const struct kallsyms *list, const span_vec *part, u64 addr,
+		   struct listed_symbol *ret)
 {
 	size_t count = spans_up_to(part, addr);
-	struct symbol best = { 0 };
+	struct listed_symbol best = { 0 };
 	u32 best_rank = 0;
 
 	if (!count)
@@ -123,11 +157,12 @@ bool kallsyms_find(const struct kallsyms *list, const span_vec *part, u64 addr, 
 	best.size = size_at(part, count);
 	for (size_t i = 1;
 	     i <= MIN(count, MAX_ALIASES) && part->items[count - i].start == best.start; i++) {
-		const char *name = list->text.data + part->items[count - i].value;
-		u32 rank = rank_of(name);
+		const struct span *alias = &part->items[count - i];
+		u32 rank = rank_of(list->text + alias->value, alias->size);
 
 		if (rank > best_rank) {
-			best.name = name;
+			best.name = list->text + alias->value;
+			best.name_length = alias->size;
 			best_rank = rank;
 		}
 	}
@@ -140,7 +175,7 @@ bool kallsyms_find(const struct kallsyms *list, const span_vec *part, u64 addr, 
 u64 kallsyms_address_of(const struct kallsyms *list, const char *name)
 {
 	vec_for_each(span, &list->core) {
-		if (strcmp(list->text.data + span->value, name) == 0)
+		if (item_equals(list->text + span->value, span->size, name))
 			return span->start;
 	}
 	return 0;

@@ -16,7 +16,7 @@ struct kernel {
 	const struct binary_search *search;
 	pthread_mutex_t lock; /* guards the rest */
 	struct arena arena;
-	struct table demangled; /* by the address of the listed name */
+	struct table names; /* as they are shown, by the address of the listed one */
 
 	bool is_loaded;
 	struct kallsyms list;
@@ -73,7 +73,7 @@ void kernel_destroy(struct kernel *kernel)
 	elf_file_destroy(kernel->vmlinux);
 	kallsyms_free(&kernel->live);
 	kallsyms_free(&kernel->list);
-	table_free(&kernel->demangled);
+	table_free(&kernel->names);
 	arena_free(&kernel->arena);
 	free(kernel);
 }
@@ -114,25 +114,13 @@ static bool is_this_boot(const struct kernel_identity *identity)
 	return anchor_addr == identity->anchor_addr;
 }
 
-static struct error *read_list(struct kallsyms *list, const char *path)
-{
-	struct file_contents text;
-	struct error *err;
-
-	TRY(file_load(path, KALLSYMS_MAX_SIZE, &text));
-	err = kallsyms_parse(list, &text);
-	if (err)
-		kallsyms_free(list);
-	return err;
-}
-
 /* Keeps the list only if its addresses are the recording's, or the anchor can make them so. */
 static struct error *try_list(struct kernel *kernel, const char *path, bool is_of_the_boot)
 {
 	const struct kernel_identity *identity = &kernel->identity;
 	u64 listed_addr = 0;
 
-	TRY(read_list(&kernel->list, path));
+	TRY(kallsyms_read(&kernel->list, path));
 	if (identity->anchor_addr)
 		listed_addr = kallsyms_address_of(&kernel->list, identity->anchor_name);
 	kernel->list_shift = listed_addr ? identity->anchor_addr - listed_addr : 0;
@@ -277,32 +265,32 @@ static struct error *seek_modules(struct kernel *kernel)
 	if (!is_this_boot(&kernel->identity))
 		return NULL;
 	kernel->modules = &kernel->live;
-	return error_forgive(read_list(&kernel->live, KALLSYMS_PATH));
+	return error_forgive(kallsyms_read(&kernel->live, KALLSYMS_PATH));
 }
 
-/* Parts of the kernel are written in Rust. */
-static struct error *demangle_listed(struct kernel *kernel, const char **name)
+static struct error *take_listed(struct kernel *kernel, const struct listed_symbol *listed,
+				 u64 shift, struct symbol *ret)
 {
 	struct table_slot *slot;
 
-	if (kernel->search->no_demangle || !name_is_mangled(*name))
-		return NULL;
-	TRY(table_slot(&kernel->demangled, (uintptr_t)*name, &slot));
+	TRY(table_slot(&kernel->names, (uintptr_t)listed->name, &slot));
+	/* Parts of the kernel are written in Rust. */
 	if (!slot->pointer)
-		slot->pointer = (void *)name_for_display(&kernel->arena, *name, SIZE_MAX, true, "");
-	*name = slot->pointer;
-	return *name ? NULL : error_no_memory();
+		slot->pointer =
+			(void *)name_for_display(&kernel->arena, listed->name, listed->name_length,
+						 !kernel->search->no_demangle, "");
+	*ret = (struct symbol){ slot->pointer, listed->start + shift, listed->size };
+	return ret->name ? NULL : error_no_memory();
 }
 
 static struct error *find_symbol(struct kernel *kernel, u64 addr, struct symbol *ret)
 {
+	struct listed_symbol listed;
 	struct symtab_match match;
 
 	TRY(load_symbols(kernel));
-	if (kallsyms_find(&kernel->list, &kernel->list.core, addr - kernel->list_shift, ret)) {
-		ret->start += kernel->list_shift;
-		return demangle_listed(kernel, &ret->name);
-	}
+	if (kallsyms_find(&kernel->list, &kernel->list.core, addr - kernel->list_shift, &listed))
+		return take_listed(kernel, &listed, kernel->list_shift, ret);
 	TRY(symtab_find(&kernel->symtab, addr - kernel->vmlinux_shift, &match));
 	if (match.symbol.name) {
 		*ret = match.symbol;
@@ -310,8 +298,9 @@ static struct error *find_symbol(struct kernel *kernel, u64 addr, struct symbol 
 		return NULL;
 	}
 	TRY(seek_modules(kernel));
-	if (kernel->modules && kallsyms_find(kernel->modules, &kernel->modules->modules, addr, ret))
-		return demangle_listed(kernel, &ret->name);
+	if (kernel->modules &&
+	    kallsyms_find(kernel->modules, &kernel->modules->modules, addr, &listed))
+		return take_listed(kernel, &listed, 0, ret);
 	return NULL;
 }
 

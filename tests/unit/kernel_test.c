@@ -83,13 +83,11 @@ TEST(the_running_kernel_names_only_its_own_recordings)
 	struct kernel_identity identity = elsewhere(0);
 	SCOPED(kallsyms_free) struct kallsyms live = { 0 };
 	const struct binary_search search = { 0 };
-	struct file_contents text;
 	u64 addr;
 
 	if (!kernel_running_anchor(&identity.anchor_name, &identity.anchor_addr))
 		skip();
-	assert_ok(file_load(KALLSYMS_PATH, KALLSYMS_MAX_SIZE, &text));
-	assert_ok(kallsyms_parse(&live, &text));
+	assert_ok(kallsyms_read(&live, KALLSYMS_PATH));
 	addr = kallsyms_address_of(&live, "schedule");
 	assert_name(&identity, &search, addr, "");
 	if (!kernel_running_build_id(&identity.build_id))
