@@ -90,6 +90,7 @@ binary_sources = \
 	src/binary/locate_debug.c \
 	src/binary/object.c \
 	src/binary/object_names.c \
+	src/binary/plain_row.c \
 	src/binary/plt.c \
 	src/binary/root.c \
 	src/binary/scopes.c \
@@ -398,6 +399,7 @@ unit_tests = \
 	tests/unit/jit_test \
 	tests/unit/kernel_test \
 	tests/unit/merge_test \
+	tests/unit/plain_row_test \
 	tests/unit/profile_test \
 	tests/unit/reader_test \
 	tests/unit/replay_test \

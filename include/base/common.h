@@ -23,6 +23,7 @@ typedef int64_t i64;
 #define ARRAY_COUNT(array) (sizeof(array) / sizeof((array)[0]))
 #define PRINTF_LIKE(text, first) __attribute__((format(printf, text, first)))
 #define MUST_CHECK __attribute__((warn_unused_result))
+#define ALWAYS_INLINE inline __attribute__((always_inline))
 
 /* These three evaluate their arguments more than once. COMPARE gives -1, 0 or 1, for qsort. */
 #define MIN(a, b) ((a) < (b) ? (a) : (b))

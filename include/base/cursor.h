@@ -74,9 +74,11 @@ static inline u64 load_u64(const void *bytes, bool swap)
 
 static inline u8 cursor_u8(struct cursor *cursor)
 {
-	const u8 *bytes = cursor_take(cursor, 1, sizeof(u8));
-
-	return bytes ? *bytes : 0;
+	if (cursor->at < cursor->size && !cursor->failed)
+		return cursor->data[cursor->at++];
+	cursor->failed = true;
+	cursor->at = cursor->size;
+	return 0;
 }
 
 static inline u16 cursor_u16(struct cursor *cursor)
@@ -111,7 +113,7 @@ static inline const char *cursor_string(struct cursor *cursor)
 }
 
 /* Unsigned LEB128. */
-static inline u64 cursor_varint(struct cursor *cursor)
+static ALWAYS_INLINE u64 cursor_varint(struct cursor *cursor)
 {
 	u64 value = 0;
 

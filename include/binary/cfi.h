@@ -39,3 +39,17 @@ struct cfi_row {
 	u8 return_column; /* below CFI_REGISTERS */
 	bool is_signal_frame;
 };
+
+/* By their DWARF numbers. */
+struct stack_registers {
+	u8 sp, fp;
+};
+
+/* What a row says of those two and of the return address, where it says it in the usual way. */
+struct plain_row {
+	bool is_from_fp; /* the CFA is the frame pointer, or else the stack pointer, plus its offset
+			  */
+	i32 cfa_offset;
+	i32 return_offset; /* from the CFA */
+	i32 fp_offset;	   /* from the CFA; 0 if the frame pointer is unchanged */
+};

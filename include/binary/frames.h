@@ -21,6 +21,20 @@ MUST_CHECK struct error *frame_section_of_debug_frame(const struct elf_file *fil
 						      struct arena *arena,
 						      struct frame_section *ret);
 
+/* The description of one function, with what it has in common with others. */
+struct frame_entry {
+	u64 start, size;
+	struct cursor common_code, code; /* DW_CFA instructions */
+	u64 code_factor;
+	i64 data_factor;
+	u64 return_column;
+	u8 address_encoding;
+	bool is_signal_frame;
+};
+
+/* False if no function holds the address, and also if the section lacks the usual index. */
+bool frame_section_entry_at(const struct frame_section *section, u64 addr, struct frame_entry *ret);
+
 struct frames;
 
 MUST_CHECK struct error *frames_create(const struct frame_section *section, struct frames **ret);

@@ -56,6 +56,11 @@ MUST_CHECK struct error *object_status(struct object *object, struct object_stat
 MUST_CHECK struct error *object_cfi(struct object *object, u64 file_offset,
 				    const struct cfi_row **ret);
 
+/* A quicker way to part of that row. Where `*found` is false, object_cfi may still have one. */
+MUST_CHECK struct error *object_plain_row(struct object *object, u64 file_offset,
+					  struct stack_registers registers, struct plain_row *ret,
+					  bool *found);
+
 /* True in the code at the ELF entry point, which ends a stack even where no row says so.
  * Close to that point it needs the symbols, and so may wait for them. */
 MUST_CHECK struct error *object_is_entry(struct object *object, u64 file_offset, bool *ret);

@@ -1,5 +1,5 @@
 /*
- * The rule cache. libdw's row for an address is reduced to the few bytes that most frames need,
+ * The rule cache. The row for an address is reduced to the few bytes that most frames need,
  * and kept by object and offset, so all processes share it. Each thread has a cache of its own.
  */
 #pragma once
@@ -23,8 +23,8 @@ enum rule_kind {
 #define QUICK_RULE_KINDS 2
 
 struct rule {
-	const struct cfi_row *row;
-	u32 kind; /* enum rule_kind; the rest follows from these two */
+	const struct cfi_row *row; /* a quick rule may lack it */
+	u32 kind;		   /* enum rule_kind */
 	i32 cfa_offset;
 	i32 return_offset; /* from the CFA */
 	i32 fp_offset;	   /* from the CFA; 0 if the frame pointer is unchanged */
@@ -93,3 +93,8 @@ static inline const struct rule_place *rule_recall(struct rule_query query)
 MUST_CHECK struct error *rule_learn(struct rule_cache *cache, const struct arch *arch,
 				    const struct code_range *range, u64 runtime_addr,
 				    const struct rule_place **ret);
+
+/* Past the cache, for a walk that follows all registers: a rule that has its row, if there is one.
+ */
+MUST_CHECK struct error *rule_with_row(const struct arch *arch, const struct code_range *range,
+				       u64 runtime_addr, struct rule *ret);

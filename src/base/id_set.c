@@ -9,7 +9,7 @@ struct shape {
 };
 
 /* Trees are the hottest sets, and get code that is compiled for their nodes. */
-#define FOR_EACH_SHAPE inline __attribute__((always_inline))
+#define FOR_EACH_SHAPE ALWAYS_INLINE
 
 static bool needs_indexing(const struct shape *shape, const void *item, u32 id)
 {

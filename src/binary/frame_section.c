@@ -7,7 +7,14 @@
 
 #define ENCODING_FORMAT 0x0f
 #define ENCODING_BASE 0x70
-#define LEB_MORE 0x80
+
+/* How every linker begins .eh_frame_hdr: version 1, and the encodings of its three parts. */
+#define USUAL_INDEX_HEAD                                              \
+	{                                                             \
+		1, DW_EH_PE_pcrel | DW_EH_PE_sdata4, DW_EH_PE_udata4, \
+			DW_EH_PE_datarel | DW_EH_PE_sdata4            \
+	}
+#define INDEX_ROW_SIZE (2 * sizeof(u32))
 
 /* No architecture numbers its registers higher. */
 #define MAX_REGISTER 8192
@@ -98,19 +105,29 @@ static u8 encoding_at(const struct frame_section *section, Dwarf_Off cie_offset)
 	return address_encoding(&section->format, &entry.cie);
 }
 
+/* Reads the start and the size that a function's entry begins with. */
+static void read_range(const struct frame_section *section, struct cursor *cursor, u8 encoding,
+		       struct frame_entry *ret)
+{
+	ret->start = read_encoded(&section->format, cursor, encoding);
+	ret->size = read_encoded(&section->format, cursor, encoding);
+	if ((encoding & ENCODING_BASE) == DW_EH_PE_pcrel)
+		ret->start += section->addr + (cursor->data - section->bytes.data);
+	if (!section->format.is_64_bit)
+		ret->start = (u32)ret->start;
+}
+
 static struct error *add_function(const struct frame_section *section, const Dwarf_FDE *fde,
 				  u8 encoding, span_vec *ret)
 {
 	struct cursor cursor = cursor_over(fde->start, fde->end - fde->start, section->format.swap);
-	u64 start = read_encoded(&section->format, &cursor, encoding);
-	u64 size = read_encoded(&section->format, &cursor, encoding);
+	struct frame_entry entry;
 
-	if ((encoding & ENCODING_BASE) == DW_EH_PE_pcrel)
-		start += section->addr + (fde->start - section->bytes.data);
-	if (!section->format.is_64_bit)
-		start = (u32)start;
+	read_range(section, &cursor, encoding, &entry);
 	/* Linkers leave the entries of discarded functions at address 0. */
-	return cursor.failed || !start || !size ? NULL : spans_add(ret, start, size, 0);
+	return cursor.failed || !entry.start || !entry.size
+		       ? NULL
+		       : spans_add(ret, entry.start, entry.size, 0);
 }
 
 struct error *frame_section_functions(const struct frame_section *section, span_vec *ret)
@@ -134,16 +151,67 @@ struct error *frame_section_functions(const struct frame_section *section, span_
 	return NULL;
 }
 
-static u64 read_uleb(struct cursor *cursor)
+static bool read_function(const struct frame_section *section, const Dwarf_FDE *fde,
+			  struct frame_entry *ret)
 {
-	u64 value = 0;
-	u8 byte = LEB_MORE;
+	bool swap = section->format.swap;
+	Dwarf_CFI_Entry common;
+	const Dwarf_CIE *cie = &common.cie;
+	Dwarf_Off next;
 
-	for (unsigned shift = 0; shift < 64 && (byte & LEB_MORE); shift += 7) {
-		byte = cursor_u8(cursor);
-		value |= (u64)(byte & ~LEB_MORE) << shift;
+	if (fde->end < fde->start || fde->CIE_pointer >= section->bytes.size ||
+	    read_entry(section, fde->CIE_pointer, &next, &common) != 0 ||
+	    !dwarf_cfi_cie_p(&common) || cie->initial_instructions_end < cie->initial_instructions)
+		return false;
+	ret->common_code =
+		cursor_over(cie->initial_instructions,
+			    cie->initial_instructions_end - cie->initial_instructions, swap);
+	ret->code = cursor_over(fde->start, fde->end - fde->start, swap);
+	ret->code_factor = cie->code_alignment_factor;
+	ret->data_factor = cie->data_alignment_factor;
+	ret->return_column = cie->return_address_register;
+	ret->address_encoding = address_encoding(&section->format, cie);
+	ret->is_signal_frame = strchr(cie->augmentation, 'S');
+	read_range(section, &ret->code, ret->address_encoding, ret);
+	cursor_take(&ret->code,
+		    cie->augmentation[0] == 'z' ? cursor_varint(&ret->code)
+						: cie->fde_augmentation_data_size,
+		    1);
+	return !ret->code.failed;
+}
+
+/* The offset of the entry of the last function that starts at or before `addr`, or of the first. */
+static bool search_index(const struct frame_section *section, u64 addr, Dwarf_Off *ret)
+{
+	static const u8 usual_head[] = USUAL_INDEX_HEAD;
+	struct cursor index = elf_cursor(&section->format, section->index);
+	const u8 *head = cursor_take(&index, sizeof(usual_head) + sizeof(u32), 1);
+	size_t count = cursor_u32(&index);
+	const u8 *row = cursor_take(&index, count, INDEX_ROW_SIZE);
+	i64 wanted = addr - section->index_addr;
+
+	if (!head || !row || !count || memcmp(head, usual_head, sizeof(usual_head)) != 0)
+		return false;
+	/* Without branches, and fetching both of the rows that can come next. */
+	for (size_t half; (half = count / 2); count -= half) {
+		const u8 *middle = row + half * INDEX_ROW_SIZE;
+
+		prefetch(row + half / 2 * INDEX_ROW_SIZE, 1);
+		prefetch(middle + half / 2 * INDEX_ROW_SIZE, 1);
+		row = (i32)load_u32(middle, index.swap) <= wanted ? middle : row;
 	}
-	return value;
+	*ret = section->index_addr + (i32)load_u32(row + sizeof(u32), index.swap) - section->addr;
+	return *ret < section->bytes.size;
+}
+
+bool frame_section_entry_at(const struct frame_section *section, u64 addr, struct frame_entry *ret)
+{
+	Dwarf_CFI_Entry entry;
+	Dwarf_Off offset, next;
+
+	return search_index(section, addr, &offset) &&
+	       read_entry(section, offset, &next, &entry) == 0 && !dwarf_cfi_cie_p(&entry) &&
+	       read_function(section, &entry.fde, ret) && addr - ret->start < ret->size;
 }
 
 /* An operand is a register, a number, a block, an address, or so many bytes. */
@@ -184,7 +252,7 @@ static bool are_instructions_sane(const struct elf_format *format, struct cursor
 {
 	while (cursor_left(code) && !code->failed) {
 		for (const char *operand = operands_of(cursor_u8(code)); *operand; operand++) {
-			u64 value = strchr("rnb", *operand) ? read_uleb(code) : 0;
+			u64 value = strchr("rnb", *operand) ? cursor_varint(code) : 0;
 
 			if (*operand == 'r' && value > MAX_REGISTER)
 				return false;
@@ -200,29 +268,12 @@ static bool are_instructions_sane(const struct elf_format *format, struct cursor
 
 static bool is_function_sane(const struct frame_section *section, const Dwarf_FDE *fde)
 {
-	const struct elf_format *format = &section->format;
-	Dwarf_CFI_Entry common;
-	struct cursor code;
-	Dwarf_Off next;
-	u8 encoding;
+	struct frame_entry entry;
 
-	if (fde->end < fde->start || fde->CIE_pointer >= section->bytes.size ||
-	    read_entry(section, fde->CIE_pointer, &next, &common) != 0 || !dwarf_cfi_cie_p(&common))
-		return false;
-	encoding = address_encoding(format, &common.cie);
-	code = cursor_over(common.cie.initial_instructions,
-			   common.cie.initial_instructions_end - common.cie.initial_instructions,
-			   format->swap);
-	if (!are_instructions_sane(format, &code, encoding))
-		return false;
-	code = cursor_over(fde->start, fde->end - fde->start, format->swap);
-	read_encoded(format, &code, encoding);
-	read_encoded(format, &code, encoding);
-	cursor_take(&code,
-		    common.cie.augmentation[0] == 'z' ? read_uleb(&code)
-						      : common.cie.fde_augmentation_data_size,
-		    1);
-	return are_instructions_sane(format, &code, encoding);
+	return read_function(section, fde, &entry) &&
+	       are_instructions_sane(&section->format, &entry.common_code,
+				     entry.address_encoding) &&
+	       are_instructions_sane(&section->format, &entry.code, entry.address_encoding);
 }
 
 bool frame_section_is_sane(const struct frame_section *section)

@@ -5,6 +5,7 @@
 #include "binary/download.h"
 #include "binary/locate.h"
 #include "binary/object_names.h"
+#include "binary/plain_row.h"
 
 /* Code this near the entry point belongs to it, if no symbol says where it ends. */
 #define ENTRY_CODE_SIZE 64
@@ -23,6 +24,7 @@ struct object {
 	struct stage binary_stage;
 	enum object_state state;
 	struct elf_file *binary;
+	struct frame_section eh_section;
 	struct frames *eh_frame;
 
 	struct stage local_stage, download_stage;
@@ -93,11 +95,10 @@ static struct error *ensure(struct object *object, struct stage *stage,
 
 static struct error *load_binary(struct object *object)
 {
-	struct frame_section section;
-
 	TRY(locate_binary(&object->identity, object->search, &object->state, &object->binary));
-	section = frame_section_of_eh_frame(object->binary);
-	return section.bytes.size ? frames_create(&section, &object->eh_frame) : NULL;
+	object->eh_section = frame_section_of_eh_frame(object->binary);
+	return object->eh_section.bytes.size ? frames_create(&object->eh_section, &object->eh_frame)
+					     : NULL;
 }
 
 static struct error *load_local_debug(struct object *object)
@@ -209,6 +210,16 @@ struct error *object_cfi(struct object *object, u64 file_offset, const struct cf
 		return NULL;
 	TRY(ensure(object, &object->debug_frame_stage, load_debug_frame));
 	return object->debug_frame ? frames_row(object->debug_frame, elf_addr, ret) : NULL;
+}
+
+struct error *object_plain_row(struct object *object, u64 file_offset,
+			       struct stack_registers registers, struct plain_row *ret, bool *found)
+{
+	u64 elf_addr;
+
+	TRY(translate(object, file_offset, &elf_addr, found));
+	*found = *found && plain_row_find(&object->eh_section, elf_addr, registers, ret);
+	return NULL;
 }
 
 struct error *object_is_entry(struct object *object, u64 file_offset, bool *ret)

@@ -1,7 +1,5 @@
 #include "unwind/rules.h"
 
-#define RULE_KEY_SIZE offsetof(struct rule, cfa_offset)
-
 struct error *rule_cache_init(struct rule_cache *cache, u32 index, u32 count)
 {
 	const size_t set_size = sizeof(*cache->sets);
@@ -88,10 +86,11 @@ static struct error *explain_missing_row(const struct arch *arch, struct object 
 }
 
 static struct error *rule_in_object(const struct arch *arch, struct object *object, u64 offset,
-				    struct rule *ret)
+				    bool needs_row, struct rule *ret)
 {
 	const struct cfi_row *row;
-	bool is_trampoline = false;
+	struct plain_row plain;
+	bool is_trampoline = false, is_plain = false;
 
 	/* A handler returns to the trampoline's first byte, and return addresses come less one. */
 	if (arch->trampoline)
@@ -99,6 +98,14 @@ static struct error *rule_in_object(const struct arch *arch, struct object *obje
 			     &is_trampoline));
 	if (is_trampoline) {
 		ret->kind = RULE_TRAMPOLINE;
+		return NULL;
+	}
+	if (!needs_row)
+		TRY(object_plain_row(object, offset, (struct stack_registers){ arch->sp, arch->fp },
+				     &plain, &is_plain));
+	if (is_plain) {
+		*ret = (struct rule){ NULL, plain.is_from_fp ? RULE_FROM_FP : RULE_FROM_SP,
+				      plain.cfa_offset, plain.return_offset, plain.fp_offset };
 		return NULL;
 	}
 	TRY(object_cfi(object, offset, &row));
@@ -109,14 +116,15 @@ static struct error *rule_in_object(const struct arch *arch, struct object *obje
 }
 
 static struct error *work_out(const struct arch *arch, const struct code_range *range,
-			      u64 runtime_addr, struct rule *ret)
+			      u64 runtime_addr, bool needs_row, struct rule *ret)
 {
 	const struct jit_entry *entry = range->jit_entry;
 	const struct cfi_row *row;
 
 	*ret = (struct rule){ .kind = RULE_NONE };
 	if (range->object)
-		return rule_in_object(arch, range->object, runtime_addr - range->bias, ret);
+		return rule_in_object(arch, range->object, runtime_addr - range->bias, needs_row,
+				      ret);
 	if (!entry)
 		return NULL;
 	TRY(jit_cfi(range->jit, entry, runtime_addr - entry->start, &row));
@@ -132,6 +140,12 @@ static struct error *work_out(const struct arch *arch, const struct code_range *
 	return NULL;
 }
 
+struct error *rule_with_row(const struct arch *arch, const struct code_range *range,
+			    u64 runtime_addr, struct rule *ret)
+{
+	return work_out(arch, range, runtime_addr, true, ret);
+}
+
 struct error *rule_learn(struct rule_cache *cache, const struct arch *arch,
 			 const struct code_range *range, u64 runtime_addr,
 			 const struct rule_place **ret)
@@ -140,8 +154,8 @@ struct error *rule_learn(struct rule_cache *cache, const struct arch *arch,
 	struct rule rule;
 
 	*ret = &cache->uncached;
-	TRY(work_out(arch, range, runtime_addr, &rule));
-	TRY(id_set_add_keyed(&cache->rules, &rule, RULE_KEY_SIZE, &cache->uncached.rule));
+	TRY(work_out(arch, range, runtime_addr, false, &rule));
+	TRY(id_set_add(&cache->rules, &rule, &cache->uncached.rule));
 	if (query.key == RULE_NO_KEY)
 		return NULL;
 	memmove(query.set + 1, query.set, (RULE_WAYS - 1) * sizeof(*query.set));

@@ -244,10 +244,16 @@ static inline struct error *take_turn(struct unwinder *unwinder, struct walk *wa
 	frame_place(frame, &walk->range, walk->addr);
 	frame->sp = *walk->base[RULE_FROM_SP];
 	frame->ticket = place->ticket;
-	if (rule->kind < QUICK_RULE_KINDS && !walk->follows_all_registers)
-		result = step_quickly(walk, rule);
-	else
+	if (rule->kind >= QUICK_RULE_KINDS) {
 		result = step_slowly(walk, rule, &walk->range);
+	} else if (walk->follows_all_registers) {
+		struct rule full;
+
+		TRY(rule_with_row(walk->machine.arch, &walk->range, walk->addr, &full));
+		result = step_slowly(walk, &full, &walk->range);
+	} else {
+		result = step_quickly(walk, rule);
+	}
 	if (result != STEP_DONE || walk->frames.count == UNWIND_MAX_FRAMES)
 		return end(unwinder, walk, result);
 	TRY(find_code(unwinder, walk));

@@ -1,0 +1,14 @@
+/*
+ * The rows that compilers write for ordinary functions, read straight from the table. libdw takes
+ * three times as long over a row, since it tracks every register and indexes all that it has seen,
+ * and a short recording needs about one new row for each sample. Whatever is not plain is left to
+ * it.
+ */
+#pragma once
+
+#include "binary/frames.h"
+
+/* False if the address has no row, or not a plain one. It keeps no state, so any thread may call.
+ */
+bool plain_row_find(const struct frame_section *section, u64 addr, struct stack_registers registers,
+		    struct plain_row *ret);

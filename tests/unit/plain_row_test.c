@@ -1,0 +1,95 @@
+/* Plain rows against libdw's, all through real binaries. */
+#include "support/unit.h"
+
+#include "binary/locate.h"
+#include "unwind/arch.h"
+
+/* Prime, and smaller than most rows. */
+#define STEP 7
+
+static void assert_same(const struct plain_row *plain, const struct cfi_row *row,
+			const struct arch *arch)
+{
+	const struct cfi_rule *fp = &row->registers[arch->fp];
+	const struct cfi_rule *return_rule = &row->registers[row->return_column];
+
+	assert_false(row->is_signal_frame);
+	assert_int_equal(row->cfa.kind, CFI_REGISTER_PLUS);
+	assert_int_equal(row->cfa.reg, plain->is_from_fp ? arch->fp : arch->sp);
+	assert_int_equal(row->cfa.offset, plain->cfa_offset);
+	assert_int_equal(return_rule->kind, CFI_AT_CFA);
+	assert_int_equal(return_rule->offset, plain->return_offset);
+	assert_int_equal(fp->kind, plain->fp_offset ? CFI_AT_CFA : CFI_SAME);
+	assert_int_equal(fp->offset, plain->fp_offset);
+}
+
+static void compare_rows(const char *path)
+{
+	SCOPED(elf_file_drop) struct elf_file *file = NULL;
+	SCOPED(object_drop) struct object *object = NULL;
+	const struct binary_search search = { 0 };
+	const struct arch *arch;
+	struct bytes text;
+	size_t rows = 0, plain_rows = 0;
+
+	assert_ok(locate_file(NULL, path, &file));
+	if (!file) {
+		print_message("%s is not installed\n", path);
+		skip();
+		return;
+	}
+	arch = file->format.machine == EM_AARCH64 ? &arch_aarch64
+	       : file->format.is_64_bit		  ? &arch_x86_64
+						  : &arch_i386;
+	text = elf_file_section(file, ".text")->bytes;
+	assert_ok(object_create(&(struct object_identity){ .path = path }, &search, &object));
+	for (size_t at = 0; at < text.size; at += STEP) {
+		u64 offset = text.data - file->bytes.data + at;
+		const struct cfi_row *row;
+		struct plain_row plain;
+		bool is_plain;
+
+		assert_ok(object_cfi(object, offset, &row));
+		assert_ok(object_plain_row(object, offset,
+					   (struct stack_registers){ arch->sp, arch->fp }, &plain,
+					   &is_plain));
+		assert_true(row || !is_plain);
+		if (row && is_plain)
+			assert_same(&plain, row, arch);
+		rows += row != NULL;
+		plain_rows += is_plain;
+	}
+	assert_true(plain_rows > rows / 2);
+}
+
+TEST(in_this_program)
+{
+	compare_rows("/proc/self/exe");
+}
+
+TEST(in_the_c_library_of_x86_64)
+{
+	compare_rows("/usr/lib/x86_64-linux-gnu/libc.so.6");
+}
+
+TEST(in_the_c_library_of_32_bit_x86)
+{
+	compare_rows("/usr/lib32/libc.so.6");
+}
+
+TEST(in_the_c_library_of_aarch64)
+{
+	compare_rows("/usr/aarch64-linux-gnu/lib/libc.so.6");
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(in_this_program),
+		cmocka_unit_test(in_the_c_library_of_x86_64),
+		cmocka_unit_test(in_the_c_library_of_32_bit_x86),
+		cmocka_unit_test(in_the_c_library_of_aarch64),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
