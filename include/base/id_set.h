@@ -41,6 +41,9 @@ struct id_index {
 #define id_set_find_keyed(set, item, key_size) \
 	id_index_find(&(set)->index, (set)->items, sizeof(*(set)->items), item, key_size)
 
+/* Asks for the memory that a search for this key will begin with. */
+#define id_set_expect(set, item, key_size) id_index_expect(&(set)->index, item, key_size)
+
 /* For sets whose items are all key. */
 #define id_set_add(set, item, id_ret) id_set_add_keyed(set, item, sizeof(*(set)->items), id_ret)
 
@@ -49,6 +52,12 @@ void id_set_free(void *set);
 
 MUST_CHECK struct error *id_set_append(void *set, const void *item, size_t width, size_t key_size,
 				       u32 *ret);
+
+static inline void id_index_expect(const struct id_index *index, const void *key, size_t key_size)
+{
+	if (index->slots)
+		prefetch(&index->slots[hash_bytes(key, key_size) & (index->capacity - 1)], 1);
+}
 
 /* Inline, so that hashing and comparing are compiled for the key's size. */
 static inline u32 id_index_find(const struct id_index *index, const void *items, size_t width,

@@ -152,6 +152,9 @@ MUST_CHECK struct error *profile_add_thread(struct profile *profile, struct prof
 /* Adds the row's samples and weight to the row with its key, and to its event. */
 MUST_CHECK struct error *profile_add_row(struct profile *profile, struct profile_row row, u32 *ret);
 
+/* Asks for the memory that adding the row will need. */
+void profile_expect_row(const struct profile *profile, struct profile_row row);
+
 /* The first event with samples, or else 0. */
 u32 profile_main_event(const struct profile *profile);
 

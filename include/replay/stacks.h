@@ -64,6 +64,9 @@ void stacks_free(struct stacks *stacks);
 
 MUST_CHECK struct error *stacks_locate(struct stacks *stacks, const struct frame *frame, u32 *ret);
 
+/* Asks for the memory that pushing these frames, at least one and the leaf first, will need. */
+void stacks_expect(const struct stacks *stacks, const struct frame *frames, size_t count);
+
 /* The stack of `parent` with `frame` called from its leaf. */
 MUST_CHECK struct error *stacks_push(struct stacks *stacks, u32 parent, const struct frame *frame,
 				     u32 *ret);

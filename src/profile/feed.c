@@ -189,35 +189,41 @@ static struct error *gather(struct feed *feed, const struct sample *sample, u32 
 	return vec_push(&feed->pending, pending);
 }
 
-static struct error *translate(struct feed *feed, struct pending_sample *sample)
+static struct profile_row row_of(const struct pending_sample *sample)
 {
-	enum stack_end end = sample->end;
-
-	TRY(stacks_judge(replay_stacks(feed->replay), sample->stack, &end));
-	sample->end = end;
-	return translate_stack(&feed->translator, sample->stack, end, &sample->stack);
-}
-
-static struct error *add_to_profile(struct feed *feed, const struct pending_sample *sample)
-{
-	struct profile_row row = {
+	return (struct profile_row){
 		.event = sample->event,
 		.thread = sample->thread,
-		.cpu = sample->cpu,
 		.stack = sample->stack,
+		.cpu = sample->cpu,
 		.state = sample->state,
 		.end = sample->end,
 		.samples = 1,
 		.weight = sample->weight,
 		.weight_squares = (double)sample->weight * (double)sample->weight,
 	};
+}
+
+static struct error *translate(struct feed *feed, struct pending_sample *sample)
+{
+	enum stack_end end = sample->end;
+
+	TRY(stacks_judge(replay_stacks(feed->replay), sample->stack, &end));
+	sample->end = end;
+	TRY(translate_stack(&feed->translator, sample->stack, end, &sample->stack));
+	profile_expect_row(feed->profile, row_of(sample));
+	return NULL;
+}
+
+static struct error *add_to_profile(struct feed *feed, const struct pending_sample *sample)
+{
 	struct profile_tick tick = { .time_ns = sample->time_ns, .weight = sample->weight };
 
-	TRY(profile_add_row(feed->profile, row, &tick.row));
+	TRY(profile_add_row(feed->profile, row_of(sample), &tick.row));
 	return feed->profile->options.timeline ? vec_push(&feed->profile->ticks, tick) : NULL;
 }
 
-/* In two loops, so that the second can wait for several rows at once to come from memory. */
+/* In two loops, so that the rows come from memory during the first. */
 static struct error *flush_samples(struct feed *feed)
 {
 	vec_for_each(sample, &feed->pending)

@@ -90,6 +90,11 @@ struct error *profile_add_thread(struct profile *profile, struct profile_thread 
 	return id_set_add(&profile->threads, &thread, ret);
 }
 
+void profile_expect_row(const struct profile *profile, struct profile_row row)
+{
+	id_set_expect(&profile->rows, &row, offsetof(struct profile_row, samples));
+}
+
 struct error *profile_add_row(struct profile *profile, struct profile_row row, u32 *ret)
 {
 	struct profile_event *event = &profile->events.items[row.event];

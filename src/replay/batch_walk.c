@@ -173,6 +173,27 @@ static struct error *add_open_calls(struct walk *walk)
 	return NULL;
 }
 
+static void load_registers(struct machine *machine, struct u64_array values, u64 mask)
+{
+	const struct arch *arch = machine->arch;
+	u64 word_mask = arch->word_size == sizeof(u32) ? UINT32_MAX : UINT64_MAX;
+	size_t pc_index = __builtin_popcountll(mask & ((UINT64_C(1) << arch->perf_pc) - 1));
+	u32 known = 0;
+
+	if (pc_index < values.count)
+		machine->pc = u64_array_at(&values, pc_index) & word_mask;
+	mask &= (UINT64_C(1) << PERF_REGISTERS) - 1;
+	for (size_t i = 0; i < values.count && mask; i++, mask &= mask - 1) {
+		u8 number = arch->from_perf[__builtin_ctzll(mask)];
+
+		if (!number)
+			continue;
+		machine->registers[number - 1] = u64_array_at(&values, i) & word_mask;
+		known |= 1U << (number - 1);
+	}
+	machine->known = known;
+}
+
 /* False if the sample lacks what unwinding starts from. */
 static bool load_machine(const struct walk *walk, struct machine *machine)
 {
@@ -191,17 +212,7 @@ static bool load_machine(const struct walk *walk, struct machine *machine)
 				     .stack = sample->stack,
 				     .stack_size = sample->stack_size,
 				     .swap = sample->registers.swap };
-	for (size_t i = 0; i < sample->registers.count && mask; i++, mask &= mask - 1) {
-		u32 bit = __builtin_ctzll(mask);
-		u64 value = u64_array_at(&sample->registers, i);
-
-		if (arch->word_size == sizeof(u32))
-			value = (u32)value;
-		if (bit == arch->perf_pc)
-			machine->pc = value;
-		if (bit < PERF_REGISTERS && arch->from_perf[bit])
-			machine_set(machine, arch->from_perf[bit] - 1, value);
-	}
+	load_registers(machine, sample->registers, mask);
 	machine->stack_addr = machine->registers[arch->sp];
 	return machine_knows(machine, arch->sp);
 }

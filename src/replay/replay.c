@@ -297,15 +297,20 @@ static void note_time(struct replay_totals *totals, const struct sample *sample)
 }
 
 /* The batch was made on another processor, as often as not. */
-static void prefetch_ahead(const struct batch *batch, size_t index)
+static void prefetch_ahead(const struct replay *replay)
 {
-	const struct batch_item *next = &batch->items.items[index + 1];
+	const struct batch *batch = replay->batch;
+	const struct batch_item *next = &batch->items.items[replay->next_item + 1],
+				*later = next + 1;
 
-	if (index + 2 >= batch->items.count || !batch->frames.items)
+	if (replay->next_item + 3 >= batch->items.count || !batch->frames.items)
 		return;
-	prefetch(next + 1, sizeof(*next));
-	prefetch(batch->frames.items + next->first_frame,
-		 (next->kernel_frames + next->user_frames) * sizeof(struct frame));
+	prefetch(later + 1, sizeof(*later));
+	prefetch(batch->frames.items + later->first_frame,
+		 (later->kernel_frames + later->user_frames) * sizeof(struct frame));
+	if (next->kernel_frames + next->user_frames)
+		stacks_expect(&replay->stacks, batch->frames.items + next->first_frame,
+			      next->kernel_frames + next->user_frames);
 }
 
 struct error *replay_next(struct replay *replay, struct replay_step *ret)
@@ -313,7 +318,7 @@ struct error *replay_next(struct replay *replay, struct replay_step *ret)
 	ret->kind = REPLAY_END;
 	while (ret->kind == REPLAY_END && !replay->has_ended) {
 		if (replay->batch && replay->next_item < replay->batch->items.count) {
-			prefetch_ahead(replay->batch, replay->next_item);
+			prefetch_ahead(replay);
 			replay->item = &replay->batch->items.items[replay->next_item++];
 			TRY(stop_at_damage(replay, take_item(replay, ret)));
 		} else {

@@ -5,6 +5,8 @@
 
 #define LOCATION_KEY_SIZE offsetof(struct location, symbol)
 
+#define EXPECTED_FRAMES 10
+
 /* A chain of frame pointers often runs on for a frame or two of rubbish past the true root. */
 #define ROOT_SEARCH_DEPTH 3
 
@@ -23,15 +25,28 @@ void stacks_free(struct stacks *stacks)
 	arena_free(&stacks->arena);
 }
 
+static inline struct location location_of(const struct frame *frame)
+{
+	return (struct location){ frame->offset, frame->owner, frame->jit_entry,
+				  .is_chained = frame->is_chained };
+}
+
+/* Leaves are the frames most often new, and the outer frames are those of the sample before. */
+void stacks_expect(const struct stacks *stacks, const struct frame *frames, size_t count)
+{
+	struct location leaf = location_of(frames);
+
+	id_set_expect(&stacks->locations, &leaf, LOCATION_KEY_SIZE);
+	for (size_t i = 0; i < MIN(count, EXPECTED_FRAMES); i++) {
+		if (frames[i].ticket < stacks->by_ticket.count)
+			prefetch(&stacks->by_ticket.items[frames[i].ticket], 1);
+	}
+}
+
 struct error *stacks_locate(struct stacks *stacks, const struct frame *frame, u32 *ret)
 {
-	struct location location;
+	struct location location = location_of(frame);
 
-	memset(&location, 0, sizeof(location));
-	location.offset = frame->offset;
-	location.module = frame->owner;
-	location.jit_entry = frame->jit_entry;
-	location.is_chained = frame->is_chained;
 	return id_set_add_keyed(&stacks->locations, &location, LOCATION_KEY_SIZE, ret);
 }
 
