@@ -1,8 +1,7 @@
 /*
  * The rows that compilers write for ordinary functions, read straight from the table. libdw takes
- * three times as long over a row, since it tracks every register and indexes all that it has seen,
- * and a short recording needs about one new row for each sample. Whatever is not plain is left to
- * it.
+ * about twice as long over a row, since it tracks every register and indexes all that it has seen,
+ * and a short recording needs nearly one new row for each sample. What is not plain is left to it.
  */
 #pragma once
 
