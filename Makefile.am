@@ -397,6 +397,7 @@ unit_tests = \
 	tests/unit/event_set_test \
 	tests/unit/event_syntax_test \
 	tests/unit/jit_test \
+	tests/unit/kallsyms_test \
 	tests/unit/kernel_test \
 	tests/unit/merge_test \
 	tests/unit/plain_row_test \

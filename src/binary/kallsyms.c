@@ -14,10 +14,12 @@
 
 /* How most addresses begin. */
 #define USUAL_TOP "ffffffff"
-#define USUAL_LINE_SIZE 40
+
+#define BLOCK_SIZE (4 * KIB)
 
 /* "ADDRESS TYPE NAME", then "\t[MODULE]" if it is in one. */
 struct line {
+	size_t at; /* its place in the text */
 	u64 addr;
 	const char *name;
 	size_t name_length;
@@ -57,28 +59,86 @@ static bool parse_line(const char *text, const char *end, struct line *ret)
 	return ret->name_length && ret->name[0] && ret->name[0] != '$';
 }
 
-struct error *kallsyms_parse(struct kallsyms *list, const char *text, size_t size)
+static const char *line_end(const struct kallsyms *list, size_t at)
 {
-	const char *limit = text + MIN(size, KALLSYMS_MAX_SIZE);
-
-	list->text = text;
-	TRY(vec_reserve(&list->core, (size_t)(limit - text) / USUAL_LINE_SIZE));
-	for (const char *at = text, *end; at < limit; at = end + 1) {
-		struct line line;
-
-		end = memchr(at, '\n', limit - at);
-		if (!end)
-			end = limit;
-		if (parse_line(at, end, &line))
-			TRY(spans_add(line.is_in_module ? &list->modules : &list->core, line.addr,
-				      line.name_length, line.name - text));
-	}
-	TRY(spans_sort(&list->core));
-	return spans_sort(&list->modules);
+	return memchr(list->text + at, '\n', list->size - at) ?: list->text + list->size;
 }
 
-/* A copy of its megabytes would cost more than the parsing does, but /proc cannot be mapped. */
-static struct error *map_and_parse(struct kallsyms *list, const char *path)
+/* Reads the next line of a symbol that begins before `limit`, and moves `*at` past it. */
+static bool next_line(const struct kallsyms *list, size_t *at, size_t limit, struct line *ret)
+{
+	while (*at < limit) {
+		const char *start = list->text + *at, *end = line_end(list, *at);
+
+		*at = end - list->text + 1;
+		if (parse_line(start, end, ret)) {
+			ret->at = start - list->text;
+			return true;
+		}
+	}
+	return false;
+}
+
+static bool next_core_line(const struct kallsyms *list, size_t *at, struct line *ret)
+{
+	while (next_line(list, at, list->size, ret)) {
+		if (!ret->is_in_module)
+			return true;
+	}
+	return false;
+}
+
+/* The first line past `*at` that is no alias of the line before it, unless a module comes first. */
+static bool next_block_start(const struct kallsyms *list, size_t *at, struct line *ret)
+{
+	struct line before;
+
+	*at = line_end(list, *at) - list->text + 1;
+	if (!next_line(list, at, list->size, &before))
+		return false;
+	while (next_line(list, at, list->size, ret) && !ret->is_in_module) {
+		if (ret->addr != before.addr)
+			return true;
+	}
+	return false;
+}
+
+/* A list that turns out not to ascend stays in one block. */
+static struct error *cut_into_blocks(struct kallsyms *list)
+{
+	span_vec *starts = &list->block_starts;
+	struct line line;
+
+	for (size_t at = starts->items[0].value + BLOCK_SIZE; at < list->size; at += BLOCK_SIZE) {
+		if (!next_block_start(list, &at, &line))
+			continue;
+		if (line.addr <= starts->items[starts->count - 1].start) {
+			starts->count = 1;
+			break;
+		}
+		TRY(spans_add(starts, line.addr, 0, line.at));
+	}
+	return NULL;
+}
+
+struct error *kallsyms_parse(struct kallsyms *list, const char *text, size_t size,
+			     enum list_order order)
+{
+	struct line first;
+	size_t at = 0;
+
+	list->text = text;
+	list->size = MIN(size, KALLSYMS_MAX_SIZE);
+	if (!next_core_line(list, &at, &first))
+		return NULL;
+	TRY(spans_add(&list->block_starts, 0, 0, first.at));
+	if (order == LIST_IN_KERNEL_ORDER)
+		TRY(cut_into_blocks(list));
+	return vec_extend_to(&list->blocks, list->block_starts.count);
+}
+
+/* A copy of its megabytes would cost more than all the rest, but /proc cannot be mapped. */
+static struct error *map_and_parse(struct kallsyms *list, const char *path, enum list_order order)
 {
 	SCOPED(fd_drop) int fd = -1;
 	void *mapping = MAP_FAILED;
@@ -90,15 +150,15 @@ static struct error *map_and_parse(struct kallsyms *list, const char *path)
 		mapping = mmap(NULL, status.st_size, PROT_READ, MAP_PRIVATE | MAP_POPULATE, fd, 0);
 	if (mapping != MAP_FAILED) {
 		list->mapped_size = status.st_size;
-		return kallsyms_parse(list, mapping, list->mapped_size);
+		return kallsyms_parse(list, mapping, list->mapped_size, order);
 	}
 	TRY(file_load_fd(fd, path, KALLSYMS_MAX_SIZE, &list->loaded));
-	return kallsyms_parse(list, list->loaded.data, list->loaded.size);
+	return kallsyms_parse(list, list->loaded.data, list->loaded.size, order);
 }
 
-struct error *kallsyms_read(struct kallsyms *list, const char *path)
+struct error *kallsyms_read(struct kallsyms *list, const char *path, enum list_order order)
 {
-	struct error *err = map_and_parse(list, path);
+	struct error *err = map_and_parse(list, path, order);
 
 	if (err)
 		kallsyms_free(list);
@@ -110,8 +170,11 @@ void kallsyms_free(struct kallsyms *list)
 	if (list->mapped_size)
 		munmap((void *)list->text, list->mapped_size);
 	file_contents_free(&list->loaded);
-	vec_free(&list->core);
-	vec_free(&list->modules);
+	vec_for_each(block, &list->blocks)
+		vec_free(&block->symbols);
+	vec_free(&list->blocks);
+	vec_free(&list->block_starts);
+	vec_free(&list->modules.symbols);
 	*list = (struct kallsyms){ 0 };
 }
 
@@ -144,17 +207,18 @@ static u64 size_at(const span_vec *part, size_t count)
 	return gap <= FUNCTION_MAX_SIZE ? gap : PAGE_BYTES - start % PAGE_BYTES;
 }
 
-bool kallsyms_find(const struct kallsyms *list, const span_vec *part, u64 addr,
-		   struct listed_symbol *ret)
+static struct listed_symbol find_in(const struct kallsyms *list, const span_vec *part, u64 addr)
 {
 	size_t count = spans_up_to(part, addr);
 	struct listed_symbol best = { 0 };
 	u32 best_rank = 0;
 
 	if (!count)
-		return false;
+		return best;
 	best.start = part->items[count - 1].start;
 	best.size = size_at(part, count);
+	if (addr - best.start >= best.size)
+		return best;
 	for (size_t i = 1;
 	     i <= MIN(count, MAX_ALIASES) && part->items[count - i].start == best.start; i++) {
 		const struct span *alias = &part->items[count - i];
@@ -166,17 +230,64 @@ bool kallsyms_find(const struct kallsyms *list, const span_vec *part, u64 addr,
 			best_rank = rank;
 		}
 	}
-	if (!best.name || addr - best.start >= best.size)
-		return false;
-	*ret = best;
-	return true;
+	return best;
+}
+
+/* Of the lines that begin from `at` and before `limit`, takes those of modules or the others. */
+static struct error *parse_part(const struct kallsyms *list, size_t at, size_t limit,
+				bool of_modules, struct kallsyms_part *part)
+{
+	struct line line;
+
+	if (part->is_parsed)
+		return NULL;
+	part->symbols.count = 0;
+	while (next_line(list, &at, limit, &line)) {
+		if (line.is_in_module == of_modules)
+			TRY(spans_add(&part->symbols, line.addr, line.name_length,
+				      line.name - list->text));
+	}
+	TRY(spans_sort(&part->symbols));
+	part->is_parsed = true;
+	return NULL;
+}
+
+bool kallsyms_has_core(const struct kallsyms *list)
+{
+	return list->blocks.count;
+}
+
+struct error *kallsyms_find_in_core(struct kallsyms *list, u64 addr, struct listed_symbol *ret)
+{
+	const span_vec *starts = &list->block_starts;
+	size_t next = spans_up_to(starts, addr), limit;
+	struct kallsyms_part *block;
+
+	*ret = (struct listed_symbol){ 0 };
+	if (!kallsyms_has_core(list))
+		return NULL;
+	block = &list->blocks.items[next - 1];
+	/* The next block's first line says where this one's last function ends. */
+	limit = next < starts->count ? starts->items[next].value + 1 : list->size;
+	TRY(parse_part(list, starts->items[next - 1].value, limit, false, block));
+	*ret = find_in(list, &block->symbols, addr);
+	return NULL;
+}
+
+struct error *kallsyms_find_in_modules(struct kallsyms *list, u64 addr, struct listed_symbol *ret)
+{
+	TRY(parse_part(list, 0, list->size, true, &list->modules));
+	*ret = find_in(list, &list->modules.symbols, addr);
+	return NULL;
 }
 
 u64 kallsyms_address_of(const struct kallsyms *list, const char *name)
 {
-	vec_for_each(span, &list->core) {
-		if (item_equals(list->text + span->value, span->size, name))
-			return span->start;
+	struct line line;
+
+	for (size_t at = 0; next_core_line(list, &at, &line);) {
+		if (item_equals(line.name, line.name_length, name))
+			return line.addr;
 	}
 	return 0;
 }

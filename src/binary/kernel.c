@@ -23,7 +23,7 @@ struct kernel {
 	u64 list_shift;
 
 	bool modules_sought;
-	const struct kallsyms *modules; /* `list`, `live` or NULL */
+	struct kallsyms *modules; /* `list`, `live` or NULL */
 	struct kallsyms live;
 
 	bool vmlinux_sought, debug_info_sought;
@@ -115,16 +115,17 @@ static bool is_this_boot(const struct kernel_identity *identity)
 }
 
 /* Keeps the list only if its addresses are the recording's, or the anchor can make them so. */
-static struct error *try_list(struct kernel *kernel, const char *path, bool is_of_the_boot)
+static struct error *try_list(struct kernel *kernel, const char *path, enum list_order order,
+			      bool is_of_the_boot)
 {
 	const struct kernel_identity *identity = &kernel->identity;
 	u64 listed_addr = 0;
 
-	TRY(kallsyms_read(&kernel->list, path));
+	TRY(kallsyms_read(&kernel->list, path, order));
 	if (identity->anchor_addr)
 		listed_addr = kallsyms_address_of(&kernel->list, identity->anchor_name);
 	kernel->list_shift = listed_addr ? identity->anchor_addr - listed_addr : 0;
-	if (!kernel->list.core.count || (!listed_addr && !is_of_the_boot))
+	if (!kallsyms_has_core(&kernel->list) || (!listed_addr && !is_of_the_boot))
 		kallsyms_free(&kernel->list);
 	else if (is_of_the_boot && !kernel->list_shift)
 		kernel->modules = &kernel->list;
@@ -133,11 +134,11 @@ static struct error *try_list(struct kernel *kernel, const char *path, bool is_o
 
 static struct error *load_given_list(struct kernel *kernel)
 {
-	struct error *err = try_list(kernel, kernel->search->kallsyms, true);
+	struct error *err = try_list(kernel, kernel->search->kallsyms, LIST_IN_ANY_ORDER, true);
 
 	if (err && err->kind != ERROR_NO_MEMORY)
 		notes_warn(kernel->search->notes, "--kallsyms: %s", err->message);
-	else if (!err && !kernel->list.core.count)
+	else if (!err && !kallsyms_has_core(&kernel->list))
 		notes_warn(kernel->search->notes,
 			   "--kallsyms: %s holds no addresses; copy " KALLSYMS_PATH " as root",
 			   kernel->search->kallsyms);
@@ -156,11 +157,12 @@ static struct error *load_usual_list(struct kernel *kernel)
 	if (!id.size && is_same_build)
 		kernel_running_build_id(&id);
 	if (identity->anchor_addr && cache_path(&id, "kallsyms", path))
-		TRY(error_forgive(try_list(kernel, path, false)));
-	if (kernel->list.core.count)
+		TRY(error_forgive(try_list(kernel, path, LIST_IN_KERNEL_ORDER, false)));
+	if (kallsyms_has_core(&kernel->list))
 		cache_mark_used(&id);
 	else if (is_same_build)
-		TRY(error_forgive(try_list(kernel, KALLSYMS_PATH, is_same_boot)));
+		TRY(error_forgive(
+			try_list(kernel, KALLSYMS_PATH, LIST_IN_KERNEL_ORDER, is_same_boot)));
 	return NULL;
 }
 
@@ -242,9 +244,9 @@ static struct error *load_symbols(struct kernel *kernel)
 		TRY(load_given_list(kernel));
 	else if (kernel->search->vmlinux)
 		TRY(seek_vmlinux(kernel));
-	if (!kernel->list.core.count && !kernel->vmlinux)
+	if (!kallsyms_has_core(&kernel->list) && !kernel->vmlinux)
 		TRY(load_usual_list(kernel));
-	if (kernel->list.core.count)
+	if (kallsyms_has_core(&kernel->list))
 		return NULL;
 	TRY(seek_vmlinux(kernel));
 	kernel->symtab.demangle = !kernel->search->no_demangle;
@@ -265,7 +267,7 @@ static struct error *seek_modules(struct kernel *kernel)
 	if (!is_this_boot(&kernel->identity))
 		return NULL;
 	kernel->modules = &kernel->live;
-	return error_forgive(kallsyms_read(&kernel->live, KALLSYMS_PATH));
+	return error_forgive(kallsyms_read(&kernel->live, KALLSYMS_PATH, LIST_IN_KERNEL_ORDER));
 }
 
 static struct error *take_listed(struct kernel *kernel, const struct listed_symbol *listed,
@@ -289,7 +291,8 @@ static struct error *find_symbol(struct kernel *kernel, u64 addr, struct symbol 
 	struct symtab_match match;
 
 	TRY(load_symbols(kernel));
-	if (kallsyms_find(&kernel->list, &kernel->list.core, addr - kernel->list_shift, &listed))
+	TRY(kallsyms_find_in_core(&kernel->list, addr - kernel->list_shift, &listed));
+	if (listed.name)
 		return take_listed(kernel, &listed, kernel->list_shift, ret);
 	TRY(symtab_find(&kernel->symtab, addr - kernel->vmlinux_shift, &match));
 	if (match.symbol.name) {
@@ -298,10 +301,9 @@ static struct error *find_symbol(struct kernel *kernel, u64 addr, struct symbol 
 		return NULL;
 	}
 	TRY(seek_modules(kernel));
-	if (kernel->modules &&
-	    kallsyms_find(kernel->modules, &kernel->modules->modules, addr, &listed))
-		return take_listed(kernel, &listed, 0, ret);
-	return NULL;
+	if (kernel->modules)
+		TRY(kallsyms_find_in_modules(kernel->modules, addr, &listed));
+	return listed.name ? take_listed(kernel, &listed, 0, ret) : NULL;
 }
 
 static struct error *find_source(struct kernel *kernel, u64 addr, struct source_stack *ret)

@@ -2,25 +2,37 @@
 
 int LLVMFuzzerTestOneInput(const u8 *data, size_t size);
 
-static void look_up_each(const struct kallsyms *list, const span_vec *part)
+static void check(struct error *err, const struct listed_symbol *symbol, u64 addr)
 {
-	vec_for_each(span, part) {
-		u64 addr = span->start + span->value % 64;
-		struct listed_symbol symbol;
+	if (!err && symbol->name &&
+	    (addr - symbol->start >= symbol->size || symbol->name_length > SYMBOL_MAX_LENGTH))
+		abort();
+	error_free(err);
+}
 
-		if (kallsyms_find(list, part, addr, &symbol) &&
-		    (addr - symbol.start >= symbol.size || symbol.name_length > SYMBOL_MAX_LENGTH))
-			abort();
-	}
+static void look_up(struct kallsyms *list, u64 addr)
+{
+	struct listed_symbol symbol;
+
+	check(kallsyms_find_in_core(list, addr, &symbol), &symbol, addr);
+	check(kallsyms_find_in_modules(list, addr, &symbol), &symbol, addr);
+}
+
+static void look_up_each(struct kallsyms *list, const span_vec *spans)
+{
+	vec_for_each(span, spans)
+		look_up(list, span->start + span->value % 64);
 }
 
 int LLVMFuzzerTestOneInput(const u8 *data, size_t size)
 {
 	SCOPED(kallsyms_free) struct kallsyms list = { 0 };
 
-	error_free(kallsyms_parse(&list, (const char *)data, size));
-	kallsyms_address_of(&list, "_text");
-	look_up_each(&list, &list.core);
-	look_up_each(&list, &list.modules);
+	error_free(kallsyms_parse(&list, (const char *)data, size, LIST_IN_KERNEL_ORDER));
+	look_up(&list, kallsyms_address_of(&list, "_text"));
+	look_up_each(&list, &list.block_starts);
+	vec_for_each(block, &list.blocks)
+		look_up_each(&list, &block->symbols);
+	look_up_each(&list, &list.modules.symbols);
 	return 0;
 }
