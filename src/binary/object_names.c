@@ -11,6 +11,9 @@
 /* An exported function no longer than this, which ends in a jump, only leads to the real one. */
 #define VDSO_WRAPPER_SIZE 32
 
+#define RECENT_FUNCTIONS 1024
+#define RECENT_BLOCK_BITS 10
+
 static struct error *add_embedded_symbols(struct object_names *names)
 {
 	const struct elf_section *section = elf_file_section(names->binary, ".gnu_debugdata");
@@ -30,6 +33,7 @@ struct error *object_names_load(struct object_names *names, const struct elf_fil
 
 	names->binary = binary;
 	names->debug = debug;
+	names->eh_frame = frame_section_of_eh_frame(binary);
 	names->symtab.demangle = demangle;
 	TRY(symtab_add(&names->symtab, fullest, ".symtab"));
 	if (!names->symtab.source_count)
@@ -45,6 +49,7 @@ void object_names_free(struct object_names *names)
 	symtab_free(&names->symtab);
 	elf_file_destroy(names->embedded);
 	table_free(&names->stubs);
+	vec_free(&names->recent);
 	vec_free(&names->functions);
 	span_index_free(&names->function_index);
 	arena_free(&names->arena);
@@ -87,16 +92,49 @@ static struct error *load_functions(struct object_names *names)
 {
 	const struct elf_file *owner =
 		elf_file_section(names->binary, ".debug_frame") ? names->binary : names->debug;
-	struct frame_section section = frame_section_of_eh_frame(names->binary);
 	SCOPED(arena_free) struct arena arena = { 0 };
+	struct frame_section section;
 
 	names->functions.count = 0;
-	TRY(frame_section_functions(&section, &names->functions));
+	TRY(frame_section_functions(&names->eh_frame, &names->functions));
 	TRY(frame_section_of_debug_frame(owner, &arena, &section));
 	TRY(frame_section_functions(&section, &names->functions));
 	TRY(spans_sort(&names->functions));
 	TRY(span_index_build(&names->function_index, &names->functions));
 	names->has_functions = true;
+	return NULL;
+}
+
+/* The span lasts until the next call. */
+static struct error *find_indexed(struct object_names *names, u64 elf_addr, const struct span **ret)
+{
+	struct frame_entry entry;
+	struct span *recent;
+
+	TRY(vec_extend_to(&names->recent, RECENT_FUNCTIONS));
+	recent = &names->recent.items[(elf_addr >> RECENT_BLOCK_BITS) % RECENT_FUNCTIONS];
+	if (!span_holds(recent, elf_addr) &&
+	    frame_section_entry_at(&names->eh_frame, elf_addr, &entry) && entry.start)
+		*recent =
+			(struct span){ .start = entry.start, .size = MIN(entry.size, UINT32_MAX) };
+	*ret = span_holds(recent, elf_addr) ? recent : NULL;
+	return NULL;
+}
+
+/* The range of the unwind table's function at an address, or one of no size. */
+static struct error *find_function(struct object_names *names, u64 elf_addr, struct symbol *ret)
+{
+	const struct span *function = NULL;
+
+	/* The linker's index spares listing them all, unless it is absent or lacks this one. */
+	if (!names->has_functions)
+		TRY(find_indexed(names, elf_addr, &function));
+	if (!function && !names->has_functions)
+		TRY(load_functions(names));
+	if (!function)
+		function = span_index_find(&names->function_index, &names->functions, elf_addr);
+	*ret = function ? (struct symbol){ NULL, function->start, function->size }
+			: (struct symbol){ 0 };
 	return NULL;
 }
 
@@ -140,8 +178,8 @@ static struct error *name_by_wrapper(struct object_names *names, struct symbol *
 
 struct error *object_names_find(struct object_names *names, u64 elf_addr, struct symbol *ret)
 {
-	const struct span *function;
 	struct symtab_match match;
+	struct symbol function;
 	struct plt_stub stub;
 
 	if (plt_stub_at(names->binary, elf_addr, &stub))
@@ -150,15 +188,13 @@ struct error *object_names_find(struct object_names *names, u64 elf_addr, struct
 	*ret = match.symbol;
 	if (ret->name && !match.is_open_ended)
 		return NULL;
-	if (!names->has_functions)
-		TRY(load_functions(names));
-	function = span_index_find(&names->function_index, &names->functions, elf_addr);
+	TRY(find_function(names, elf_addr, &function));
 	/*
 	 * A symbol without a size does not reach into a later function, whose name was stripped.
 	 * The range of a signal trampoline starts before its symbol.
 	 */
-	if (!function || (ret->name && function->start <= ret->start))
+	if (!function.size || (ret->name && function.start <= ret->start))
 		return NULL;
-	*ret = (struct symbol){ NULL, function->start, function->size };
+	*ret = function;
 	return names->is_vdso ? name_by_wrapper(names, ret) : NULL;
 }
