@@ -15,8 +15,8 @@ MUST_CHECK struct error *thread_start(pthread_t *thread, const char *name, void 
 				      void *argument);
 
 /*
- * Lays the heap on huge pages where the kernel offers them. Reading a recording touches tens of
- * megabytes at random, and spent an eighth of its time on page faults and the TLB. It changes
- * malloc for the whole process, so it is for commands that read and then end.
+ * Lets the heap grow in large steps, and past its first megabytes on huge pages: reading a long
+ * recording touches much memory at random. It changes malloc for the whole process, so it is for
+ * commands that read and then end.
  */
 void heap_use_huge_pages(void);

@@ -7,7 +7,13 @@
 #include <unistd.h>
 
 #define HUGE_PAGE_SIZE (2 * MIB)
-#define HUGE_HEAP_SIZE (64 * MIB)
+#define HEAP_STEP (96 * MIB)
+
+/*
+ * In a virtual machine that hands free memory back to its host, a huge page is seldom backed yet,
+ * and then takes five times as long to get as the small ones that some process has just freed.
+ */
+#define SMALL_PAGES_SIZE (32 * MIB)
 
 u64 clock_ns(clockid_t clock)
 {
@@ -52,13 +58,13 @@ struct error *thread_start(pthread_t *thread, const char *name, void *(*run)(voi
 void heap_use_huge_pages(void)
 {
 #ifdef __GLIBC__
-	uintptr_t start = align_up((uintptr_t)sbrk(0), HUGE_PAGE_SIZE), end;
+	uintptr_t start = align_up((uintptr_t)sbrk(0) + SMALL_PAGES_SIZE, HUGE_PAGE_SIZE), end;
 	void *volatile block;
 
 	mallopt(M_ARENA_MAX, 1);
 	mallopt(M_MMAP_THRESHOLD, MIB);
-	mallopt(M_TRIM_THRESHOLD, 2 * HUGE_HEAP_SIZE);
-	mallopt(M_TOP_PAD, HUGE_HEAP_SIZE);
+	mallopt(M_TRIM_THRESHOLD, 2 * HEAP_STEP);
+	mallopt(M_TOP_PAD, HEAP_STEP);
 	/* Makes the heap grow by the padding now, so that there is a range to give advice on. */
 	block = malloc(MIB / 2);
 	free(block);

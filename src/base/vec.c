@@ -3,6 +3,20 @@
 /* Vectors of all types share this layout. They are copied to it, since a cast would alias. */
 typedef VEC(void) any_vec;
 
+/*
+ * Between these sizes, growing means copying to pages that must be faulted in, while spare room
+ * that is never touched costs nothing. Above them, realloc can move the pages themselves.
+ */
+#define FAST_GROWTH_FROM (16 * KIB)
+#define FAST_GROWTH_TO (4 * MIB)
+
+static size_t next_capacity(size_t capacity, size_t width)
+{
+	size_t bytes = capacity * width;
+
+	return MAX(capacity * (bytes >= FAST_GROWTH_FROM && bytes < FAST_GROWTH_TO ? 4 : 2), 8);
+}
+
 struct error *vec_grow(void *items_address, size_t *capacity, size_t count, size_t extra,
 		       size_t width)
 {
@@ -11,7 +25,7 @@ struct error *vec_grow(void *items_address, size_t *capacity, size_t count, size
 
 	if (__builtin_add_overflow(count, extra, &wanted))
 		return error_no_memory();
-	wanted = MAX(wanted, MAX(*capacity * 2, 8));
+	wanted = MAX(wanted, next_capacity(*capacity, width));
 	if (__builtin_mul_overflow(wanted, width, &bytes))
 		return error_no_memory();
 	memcpy(&items, items_address, sizeof(items));
