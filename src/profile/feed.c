@@ -4,8 +4,8 @@
 #include "replay/preload.h"
 #include "replay/waits.h"
 
-/* Naming in small portions overlaps with the unwinding on other threads. */
-#define SAMPLES_PER_FLUSH 256
+/* While a larger portion was being named, the other threads would run out of batches to walk. */
+#define SAMPLES_PER_FLUSH 32
 
 /* While a module's names are still being read, naming would only wait for them. */
 #define NODES_MAX_PENDING 400000

@@ -62,14 +62,24 @@ static void fill(struct pipeline *pipeline)
 	pthread_cond_broadcast(&pipeline->changed);
 }
 
-static void walk(struct pipeline *pipeline, struct unwinder *unwinder)
+/* Each thread sets up its own unwinder, so that none waits for the others' caches to be cleared. */
+static struct error *walk_batch(struct pipeline *pipeline, struct worker *worker,
+				struct batch *batch)
+{
+	if (!worker->unwinder)
+		TRY(unwinder_create(worker - pipeline->workers, pipeline->thread_count,
+				    &worker->unwinder));
+	return batch_walk(batch, pipeline->intake->tasks.modules, worker->unwinder);
+}
+
+static void walk(struct pipeline *pipeline, struct worker *worker)
 {
 	struct slot *slot = slot_of(pipeline, pipeline->walks_begun++);
 	struct batch *batch = &slot->batch;
 
 	pthread_mutex_unlock(&pipeline->lock);
 	if (!batch->err)
-		batch->err = batch_walk(batch, pipeline->intake->tasks.modules, unwinder);
+		batch->err = walk_batch(pipeline, worker, batch);
 	pthread_mutex_lock(&pipeline->lock);
 	slot->is_ready = true;
 	pthread_cond_broadcast(&pipeline->changed);
@@ -105,7 +115,7 @@ static void take_turn(struct pipeline *pipeline, struct worker *worker)
 
 	if (pipeline->walks_begun < pipeline->filled &&
 	    !(may_fill && is_decompressor(pipeline, worker))) {
-		walk(pipeline, worker->unwinder);
+		walk(pipeline, worker);
 	} else if (may_read && !(may_fill && worker->has_read)) {
 		read_block(pipeline);
 		worker->has_read = true;
@@ -153,10 +163,8 @@ struct error *pipeline_create(struct intake *intake, u32 threads, struct pipelin
 	pipeline->lock = (pthread_mutex_t)PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP;
 	if (threads > 1)
 		TRY(reader_read_ahead(intake->reader, threads, &pipeline->ahead));
-	for (u32 i = 0; i < threads; i++) {
+	for (u32 i = 0; i < threads; i++)
 		pipeline->workers[i].pipeline = pipeline;
-		TRY(unwinder_create(i, threads, &pipeline->workers[i].unwinder));
-	}
 	*ret = STEAL(pipeline);
 	return NULL;
 }
