@@ -1,7 +1,7 @@
 #include "base/id_set.h"
 
-/* Sets of all types share this layout. They are copied to it, since a cast would alias. */
-typedef ID_SET(u8) any_set;
+/* Sets of all types share this layout. */
+typedef ID_SET(u8) __attribute__((may_alias)) any_set;
 
 struct shape {
 	size_t width, key_size;
@@ -73,35 +73,21 @@ static FOR_EACH_SHAPE struct error *append(any_set *set, const void *item,
 	return NULL;
 }
 
-static FOR_EACH_SHAPE struct error *append_to_any(void *set, const void *item,
-						  const struct shape *shape, u32 *ret)
-{
-	struct error *err;
-	any_set copy;
-
-	memcpy(&copy, set, sizeof(copy));
-	err = append(&copy, item, shape, ret);
-	memcpy(set, &copy, sizeof(copy));
-	return err;
-}
-
 struct error *id_set_append(void *set, const void *item, size_t width, size_t key_size, u32 *ret)
 {
-	return append_to_any(set, item, &(struct shape){ width, key_size, false }, ret);
+	return append(set, item, &(struct shape){ width, key_size, false }, ret);
 }
 
 struct error *id_tree_append(void *set, const u32 node[2], u32 *ret)
 {
-	return append_to_any(set, node, &(struct shape){ 2 * sizeof(u32), 2 * sizeof(u32), true },
-			     ret);
+	return append(set, node, &(struct shape){ 2 * sizeof(u32), 2 * sizeof(u32), true }, ret);
 }
 
 void id_set_free(void *set)
 {
-	any_set copy;
+	any_set *any = set;
 
-	memcpy(&copy, set, sizeof(copy));
-	free(copy.items);
-	free(copy.index.slots);
-	memset(set, 0, sizeof(copy));
+	free(any->items);
+	free(any->index.slots);
+	memset(any, 0, sizeof(*any));
 }

@@ -88,10 +88,12 @@ size_t text_width(const char *text)
 
 size_t text_write_cut(struct sink *sink, const char *text, size_t columns)
 {
-	size_t width = text_width(text), dots = MIN(columns, strlen("..."));
+	size_t plain = count_plain(text), width = plain + text_width(text + plain);
+	size_t dots = MIN(columns, strlen("..."));
 
 	if (width <= columns) {
-		text_write_safe(sink, text);
+		sink_write(sink, text, plain);
+		text_write_safe(sink, text + plain);
 		return width;
 	}
 	for (width = 0;;) {
