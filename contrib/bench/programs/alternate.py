@@ -5,7 +5,9 @@ else slows the machine hits both halves of a pair alike.
 """
 
 import ast
+import gc
 import os
+import random
 import sys
 import textwrap
 import time
@@ -24,7 +26,11 @@ def timed_work(is_recorded: bool) -> float:
     return time.perf_counter() - began
 
 
+# Whatever comes round every few turns, as a collection does, must not favour one half.
+gc.disable()
+chance = random.Random(1)
 for pair in range(int(sys.argv[1])):
-    order = (True, False) if pair % 2 else (False, True)
+    gc.collect()
+    order = chance.sample((True, False), 2)
     taken = {is_recorded: timed_work(is_recorded) for is_recorded in order}
     print(taken[True] / taken[False])
