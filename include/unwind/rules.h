@@ -78,7 +78,7 @@ static inline struct rule_query rule_ask(const struct rule_cache *cache,
 }
 
 /* The place asked for, or NULL. */
-static inline const struct rule_place *rule_recall(struct rule_query query)
+static inline struct rule_place *rule_recall(struct rule_query query)
 {
 	size_t way = 0;
 
@@ -92,9 +92,9 @@ static inline const struct rule_place *rule_recall(struct rule_query query)
 /* For when rule_recall fails. The place lasts until the next call. */
 MUST_CHECK struct error *rule_learn(struct rule_cache *cache, const struct arch *arch,
 				    const struct code_range *range, u64 runtime_addr,
-				    const struct rule_place **ret);
+				    struct rule_place **ret);
 
-/* Past the cache, for a walk that follows all registers: a rule that has its row, if there is one.
- */
-MUST_CHECK struct error *rule_with_row(const struct arch *arch, const struct code_range *range,
+/* For a walk that follows all registers: the place's quick rule, with its row if there is one. */
+MUST_CHECK struct error *rule_with_row(struct rule_cache *cache, struct rule_place *place,
+				       const struct arch *arch, const struct code_range *range,
 				       u64 runtime_addr, struct rule *ret);

@@ -4,6 +4,7 @@
 #include <sched.h>
 #include <signal.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #define HUGE_PAGE_SIZE (2 * MIB)
@@ -60,8 +61,12 @@ void heap_use_huge_pages(void)
 #ifdef __GLIBC__
 	uintptr_t start = align_up((uintptr_t)sbrk(0) + SMALL_PAGES_SIZE, HUGE_PAGE_SIZE), end;
 	void *volatile block;
+	struct rlimit limit;
 
 	mallopt(M_ARENA_MAX, 1);
+	/* Padding would count against a limit on the address space. */
+	if (getrlimit(RLIMIT_AS, &limit) != 0 || limit.rlim_cur != RLIM_INFINITY)
+		return;
 	mallopt(M_MMAP_THRESHOLD, MIB);
 	mallopt(M_TRIM_THRESHOLD, 2 * HEAP_STEP);
 	mallopt(M_TOP_PAD, HEAP_STEP);

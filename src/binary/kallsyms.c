@@ -103,7 +103,7 @@ static bool next_block_start(const struct kallsyms *list, size_t *at, struct lin
 	return false;
 }
 
-/* A list that turns out not to ascend stays in one block. */
+/* The blocks are searched by their starts. If those do not ascend, the list stays in one. */
 static struct error *cut_into_blocks(struct kallsyms *list)
 {
 	span_vec *starts = &list->block_starts;

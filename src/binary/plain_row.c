@@ -11,6 +11,9 @@
 /* Operands beyond this are left to libdw, so that no product of two overflows. */
 #define MAX_OPERAND INT32_MAX
 
+/* Each lookup starts from the first instruction. Rows from libdw are cached by their range. */
+#define MAX_CODE_SIZE (4 * KIB)
+
 struct state {
 	u64 cfa_register, cfa_offset;
 	i64 return_offset, fp_offset; /* 0 while the register is not saved */
@@ -120,7 +123,8 @@ bool plain_row_find(const struct frame_section *section, u64 addr, struct stack_
 	const struct state *state = &run.state;
 
 	if (!frame_section_entry_at(section, addr, &entry) || entry.is_signal_frame ||
-	    entry.code_factor > MAX_OPERAND || !fits(entry.data_factor))
+	    entry.code_factor > MAX_OPERAND || !fits(entry.data_factor) ||
+	    cursor_left(&entry.common_code) + cursor_left(&entry.code) > MAX_CODE_SIZE)
 		return false;
 	run.at = entry.start;
 	if (!obey_up_to(&run, entry.common_code, entry.start) || run.at != entry.start)

@@ -300,11 +300,12 @@ static void note_time(struct replay_totals *totals, const struct sample *sample)
 static void prefetch_ahead(const struct replay *replay)
 {
 	const struct batch *batch = replay->batch;
-	const struct batch_item *next = &batch->items.items[replay->next_item + 1],
-				*later = next + 1;
+	const struct batch_item *next, *later;
 
 	if (replay->next_item + 3 >= batch->items.count || !batch->frames.items)
 		return;
+	next = &batch->items.items[replay->next_item + 1];
+	later = next + 1;
 	prefetch(later + 1, sizeof(*later));
 	prefetch(batch->frames.items + later->first_frame,
 		 (later->kernel_frames + later->user_frames) * sizeof(struct frame));

@@ -140,15 +140,25 @@ static struct error *work_out(const struct arch *arch, const struct code_range *
 	return NULL;
 }
 
-struct error *rule_with_row(const struct arch *arch, const struct code_range *range,
+struct error *rule_with_row(struct rule_cache *cache, struct rule_place *place,
+			    const struct arch *arch, const struct code_range *range,
 			    u64 runtime_addr, struct rule *ret)
 {
-	return work_out(arch, range, runtime_addr, true, ret);
+	struct rule known = cache->rules.items[place->rule];
+
+	*ret = known;
+	if (known.row)
+		return NULL;
+	TRY(work_out(arch, range, runtime_addr, true, ret));
+	known.row = ret->row;
+	/* The two differ only in a damaged table, whose quick steps must not depend on this one. */
+	return memcmp(&known, ret, sizeof(known)) == 0
+		       ? id_set_add(&cache->rules, ret, &place->rule)
+		       : NULL;
 }
 
 struct error *rule_learn(struct rule_cache *cache, const struct arch *arch,
-			 const struct code_range *range, u64 runtime_addr,
-			 const struct rule_place **ret)
+			 const struct code_range *range, u64 runtime_addr, struct rule_place **ret)
 {
 	struct rule_query query = rule_ask(cache, range, runtime_addr);
 	struct rule rule;

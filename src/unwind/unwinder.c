@@ -230,7 +230,7 @@ static struct error *end(struct unwinder *unwinder, struct walk *walk, enum step
 /* Adds a frame, and goes to its caller. */
 static inline struct error *take_turn(struct unwinder *unwinder, struct walk *walk)
 {
-	const struct rule_place *place = rule_recall(walk->query);
+	struct rule_place *place = rule_recall(walk->query);
 	const struct rule *rule;
 	enum step_result result;
 	struct frame *frame;
@@ -249,7 +249,8 @@ static inline struct error *take_turn(struct unwinder *unwinder, struct walk *wa
 	} else if (walk->follows_all_registers) {
 		struct rule full;
 
-		TRY(rule_with_row(walk->machine.arch, &walk->range, walk->addr, &full));
+		TRY(rule_with_row(&unwinder->rules, place, walk->machine.arch, &walk->range,
+				  walk->addr, &full));
 		result = step_slowly(walk, &full, &walk->range);
 	} else {
 		result = step_quickly(walk, rule);

@@ -292,3 +292,8 @@ samples() { cprof report --json "$@" | jq '.events[0].samples'; }
 	cprof report --tui --stdio | cmp - <(cprof report)
 	cprof report --json --tui | cmp - <(cprof report --json)
 }
+
+@test "a small report fits a small address space" {
+	! is_sanitized || skip "the sanitizer reserves terabytes"
+	(ulimit -v 64000 && cprof report --no-inline --threads 1) | cmp - <(cprof report --no-inline)
+}

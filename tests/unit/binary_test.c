@@ -3,7 +3,7 @@
 #include "base/system.h"
 #include "binary/demangle.h"
 #include "binary/locate.h"
-#include "binary/symtab.h"
+#include "binary/object_names.h"
 #include <limits.h>
 #include <stdio.h>
 #include <sys/auxv.h>
@@ -189,6 +189,35 @@ TEST(threads_share_rows_and_names)
 	assert_true(known > SWEEP_COUNT / 2);
 }
 
+TEST(a_damaged_range_does_not_swallow_the_next_function)
+{
+	SCOPED(elf_file_drop) struct elf_file *file = NULL;
+	SCOPED(object_names_free) struct object_names names = { 0 };
+	SCOPED(vec_free) span_vec functions = { 0 };
+	const struct span *first;
+	struct frame_entry entry;
+	struct symbol symbol;
+	const u32 too_large = MIB;
+	u8 *copy;
+
+	assert_ok(locate_file(NULL, "/proc/self/exe", &file));
+	names.binary = file;
+	names.eh_frame = frame_section_of_eh_frame(file);
+	copy = arena_copy(&names.arena, names.eh_frame.bytes.data, names.eh_frame.bytes.size);
+	names.eh_frame.bytes.data = copy;
+	assert_ok(frame_section_functions(&names.eh_frame, &functions));
+	assert_ok(spans_sort(&functions));
+	first = &functions.items[functions.count / 2];
+	assert_true(frame_section_entry_at(&names.eh_frame, first->start, &entry));
+	/* An entry begins with its start and its size, of four bytes each. */
+	memcpy(copy + (entry.code.data - copy) + sizeof(u32), &too_large, sizeof(too_large));
+	assert_ok(object_names_find(&names, first->start, &symbol));
+	assert_int_equal(symbol.size, too_large);
+	assert_ok(object_names_find(&names, first[1].start, &symbol));
+	assert_int_equal(symbol.start, first[1].start);
+	assert_int_equal(symbol.size, first[1].size);
+}
+
 static enum object_state state_of(struct object_identity identity)
 {
 	SCOPED(object_drop) struct object *object = NULL;
@@ -231,6 +260,7 @@ int main(void)
 		cmocka_unit_test(huge_names_are_cut),
 		cmocka_unit_test(the_alias_that_callers_write_ranks_highest),
 		cmocka_unit_test(threads_share_rows_and_names),
+		cmocka_unit_test(a_damaged_range_does_not_swallow_the_next_function),
 		cmocka_unit_test(only_the_recorded_build_is_found),
 	};
 

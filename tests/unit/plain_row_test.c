@@ -2,6 +2,7 @@
 #include "support/unit.h"
 
 #include "binary/locate.h"
+#include "binary/plain_row.h"
 #include "unwind/arch.h"
 
 /* Prime, and smaller than most rows. */
@@ -82,6 +83,41 @@ TEST(in_the_c_library_of_aarch64)
 	compare_rows("/usr/aarch64-linux-gnu/lib/libc.so.6");
 }
 
+/* Its description is 10,000 times DW_CFA_GNU_args_size. */
+__asm__(".pushsection .text\n"
+	"described_at_length:\n"
+	".cfi_startproc\n"
+	".rept 10000\n"
+	".cfi_escape 0x2e, 0\n"
+	".endr\n"
+	"nop\n"
+	".cfi_endproc\n"
+	".popsection");
+
+TEST(a_long_description_is_left_to_libdw)
+{
+	SCOPED(elf_file_drop) struct elf_file *file = NULL;
+	SCOPED(vec_free) span_vec functions = { 0 };
+	const struct stack_registers registers = { arch_x86_64.sp, arch_x86_64.fp };
+	struct frame_section section;
+	size_t long_ones = 0;
+
+	assert_ok(locate_file(NULL, "/proc/self/exe", &file));
+	section = frame_section_of_eh_frame(file);
+	assert_ok(frame_section_functions(&section, &functions));
+	vec_for_each(function, &functions) {
+		struct frame_entry entry;
+		struct plain_row row;
+
+		assert_true(frame_section_entry_at(&section, function->start, &entry));
+		if (cursor_left(&entry.code) < 20000)
+			continue;
+		assert_false(plain_row_find(&section, function->start, registers, &row));
+		long_ones++;
+	}
+	assert_int_equal(long_ones, 1);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -89,6 +125,7 @@ int main(void)
 		cmocka_unit_test(in_the_c_library_of_x86_64),
 		cmocka_unit_test(in_the_c_library_of_32_bit_x86),
 		cmocka_unit_test(in_the_c_library_of_aarch64),
+		cmocka_unit_test(a_long_description_is_left_to_libdw),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
