@@ -9,6 +9,9 @@
 #include <sys/auxv.h>
 #include <sys/mman.h>
 
+/* If a larger file cannot be mapped, the fault is its own. */
+#define PLAUSIBLE_SIZE ((off_t)64 << 30)
+
 #define SECTION_NAME_SIZE 64
 #define HOST_ORDER (__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__ ? ELFDATA2LSB : ELFDATA2MSB)
 
@@ -139,7 +142,8 @@ struct error *elf_file_map(int fd, const char *path, struct elf_file **ret)
 		return NULL;
 	mapping = mmap(NULL, file->status.st_size, PROT_READ, MAP_PRIVATE, fd, 0);
 	if (mapping == MAP_FAILED)
-		return NULL;
+		return errno == ENOMEM && file->status.st_size < PLAUSIBLE_SIZE ? error_no_memory()
+										: NULL;
 	file->bytes = (struct bytes){ mapping, file->status.st_size };
 	file->is_mapped = true;
 	return finish_opening(&file, path, ret);

@@ -297,3 +297,14 @@ samples() { cprof report --json "$@" | jq '.events[0].samples'; }
 	! is_sanitized || skip "the sanitizer reserves terabytes"
 	(ulimit -v 64000 && cprof report --no-inline --threads 1) | cmp - <(cprof report --no-inline)
 }
+
+@test "a binary that does not fit the address space is not called damaged" {
+	! is_sanitized || skip "the sanitizer reserves terabytes"
+	cp "$HOME/shapes" large
+	truncate -s 1G large
+	HOME=$PWD cprof record -q -N -e cpu-clock:u -- ./large shares
+	report_in_little_space() { (ulimit -v 64000 && HOME=$PWD cprof report --threads 1); }
+	run ! report_in_little_space
+	contains "$output" "out of memory"
+	contains "$output" "ulimit -v"
+}
