@@ -52,4 +52,5 @@ struct plain_row {
 	i32 cfa_offset;
 	i32 return_offset; /* from the CFA */
 	i32 fp_offset;	   /* from the CFA; 0 if the frame pointer is unchanged */
+	u64 before, after; /* it also holds for so many bytes on each side of the address */
 };

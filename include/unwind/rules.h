@@ -44,15 +44,27 @@ struct rule_place {
 /* Each ticket costs its user an array element. */
 #define TICKET_BITS 20
 
+/* A new address often shares its plain row with one nearby that was seen before. */
+struct rule_stretch {
+	u64 first_key;
+	u32 size;
+	u32 rule;
+};
+
+#define RULE_STRETCHES 8192
+#define STRETCH_BLOCK_SIZE 512
+
 struct rule_cache {
 	struct rule_place (*sets)[RULE_WAYS];
 	void *memory;
 	ID_SET(struct rule) rules; /* a few hundred serve all the places of a binary */
 	struct rule_place uncached;
 	u32 next_ticket, ticket_step;
+	struct rule_stretch stretches[RULE_STRETCHES]; /* the last in each block of keys */
 };
 
-/* It is number `index` of `count` that work together, and so gives out tickets of its own. */
+/* Sets up a cache of all zeros. It is number `index` of `count` that work together, and so gives
+ * out tickets of its own. */
 MUST_CHECK struct error *rule_cache_init(struct rule_cache *cache, u32 index, u32 count);
 void rule_cache_free(struct rule_cache *cache);
 

@@ -22,7 +22,8 @@ struct state {
 struct run {
 	const struct frame_entry *entry;
 	struct stack_registers registers;
-	u64 at; /* the address that the state holds from */
+	u64 at;		/* the address that the next instruction applies from */
+	u64 earlier_at; /* before the last advance */
 	struct state state, initial;
 	struct state remembered[MAX_REMEMBERED];
 	size_t remembered_count;
@@ -49,6 +50,7 @@ static inline void restore(struct run *run, u64 reg)
 
 static inline bool advance(struct run *run, u32 steps)
 {
+	run->earlier_at = run->at;
 	return !__builtin_add_overflow(run->at, steps * run->entry->code_factor, &run->at);
 }
 
@@ -113,6 +115,16 @@ static bool fits(i64 value)
 	return value == (i32)value;
 }
 
+/* The run has stopped at the first advance past `addr`, or at the end of the instructions. */
+static void measure_reach(const struct run *run, u64 addr, struct plain_row *row)
+{
+	u64 to_end = run->entry->size - (addr - run->entry->start);
+	bool is_last_row = run->at <= addr;
+
+	row->before = addr - (is_last_row ? run->at : run->earlier_at);
+	row->after = (is_last_row ? to_end : MIN(to_end, run->at - addr)) - 1;
+}
+
 bool plain_row_find(const struct frame_section *section, u64 addr, struct stack_registers registers,
 		    struct plain_row *ret)
 {
@@ -136,6 +148,7 @@ bool plain_row_find(const struct frame_section *section, u64 addr, struct stack_
 				   .cfa_offset = state->cfa_offset,
 				   .return_offset = state->return_offset,
 				   .fp_offset = state->fp_offset };
+	measure_reach(&run, addr, ret);
 	return (ret->is_from_fp || state->cfa_register == registers.sp) &&
 	       state->cfa_offset <= MAX_OPERAND && state->return_offset &&
 	       fits(state->return_offset) && fits(state->fp_offset);

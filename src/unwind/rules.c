@@ -4,7 +4,8 @@ struct error *rule_cache_init(struct rule_cache *cache, u32 index, u32 count)
 {
 	const size_t set_size = sizeof(*cache->sets);
 
-	*cache = (struct rule_cache){ .next_ticket = index + 1, .ticket_step = count };
+	cache->next_ticket = index + 1;
+	cache->ticket_step = count;
 	/* calloc aligns to less than a set, but knows when fresh pages need no clearing. */
 	cache->memory = calloc((1 << RULE_SET_BITS) + 1, set_size);
 	if (!cache->memory)
@@ -85,27 +86,25 @@ static struct error *explain_missing_row(const struct arch *arch, struct object 
 	return NULL;
 }
 
+/* A handler returns to the trampoline's first byte, and return addresses come less one. */
+static struct error *is_before_trampoline(const struct arch *arch, struct object *object,
+					  u64 offset, bool *ret)
+{
+	*ret = false;
+	return arch->trampoline
+		       ? has_code(object, offset + 1, arch->trampoline, arch->trampoline_size, ret)
+		       : NULL;
+}
+
 static struct error *rule_in_object(const struct arch *arch, struct object *object, u64 offset,
-				    bool needs_row, struct rule *ret)
+				    struct rule *ret)
 {
 	const struct cfi_row *row;
-	struct plain_row plain;
-	bool is_trampoline = false, is_plain = false;
+	bool is_trampoline;
 
-	/* A handler returns to the trampoline's first byte, and return addresses come less one. */
-	if (arch->trampoline)
-		TRY(has_code(object, offset + 1, arch->trampoline, arch->trampoline_size,
-			     &is_trampoline));
+	TRY(is_before_trampoline(arch, object, offset, &is_trampoline));
 	if (is_trampoline) {
 		ret->kind = RULE_TRAMPOLINE;
-		return NULL;
-	}
-	if (!needs_row)
-		TRY(object_plain_row(object, offset, (struct stack_registers){ arch->sp, arch->fp },
-				     &plain, &is_plain));
-	if (is_plain) {
-		*ret = (struct rule){ NULL, plain.is_from_fp ? RULE_FROM_FP : RULE_FROM_SP,
-				      plain.cfa_offset, plain.return_offset, plain.fp_offset };
 		return NULL;
 	}
 	TRY(object_cfi(object, offset, &row));
@@ -116,15 +115,14 @@ static struct error *rule_in_object(const struct arch *arch, struct object *obje
 }
 
 static struct error *work_out(const struct arch *arch, const struct code_range *range,
-			      u64 runtime_addr, bool needs_row, struct rule *ret)
+			      u64 runtime_addr, struct rule *ret)
 {
 	const struct jit_entry *entry = range->jit_entry;
 	const struct cfi_row *row;
 
 	*ret = (struct rule){ .kind = RULE_NONE };
 	if (range->object)
-		return rule_in_object(arch, range->object, runtime_addr - range->bias, needs_row,
-				      ret);
+		return rule_in_object(arch, range->object, runtime_addr - range->bias, ret);
 	if (!entry)
 		return NULL;
 	TRY(jit_cfi(range->jit, entry, runtime_addr - entry->start, &row));
@@ -149,12 +147,52 @@ struct error *rule_with_row(struct rule_cache *cache, struct rule_place *place,
 	*ret = known;
 	if (known.row)
 		return NULL;
-	TRY(work_out(arch, range, runtime_addr, true, ret));
+	TRY(work_out(arch, range, runtime_addr, ret));
 	known.row = ret->row;
 	/* The two differ only in a damaged table, whose quick steps must not depend on this one. */
 	return memcmp(&known, ret, sizeof(known)) == 0
 		       ? id_set_add(&cache->rules, ret, &place->rule)
 		       : NULL;
+}
+
+/* Cut to the key's block, so that it cannot reach the keys of another object. */
+static struct rule_stretch stretch_around(u64 key, const struct plain_row *plain, u32 rule)
+{
+	u64 in_block = key % STRETCH_BLOCK_SIZE;
+	u64 before = MIN(plain->before, in_block);
+	u64 after = MIN(plain->after, STRETCH_BLOCK_SIZE - 1 - in_block);
+
+	return (struct rule_stretch){ key - before, before + 1 + after, rule };
+}
+
+/* Gives the id of the plain rule at a key in an object, or NO_ID. */
+static struct error *find_plain(struct rule_cache *cache, const struct arch *arch,
+				struct object *object, u64 key, u32 *ret)
+{
+	struct rule_stretch *stretch =
+		&cache->stretches[hash_u64(key / STRETCH_BLOCK_SIZE) % RULE_STRETCHES];
+	u64 offset = key & ((UINT64_C(1) << RULE_OFFSET_BITS) - 1);
+	struct plain_row plain;
+	struct rule rule;
+	bool is_trampoline, is_plain;
+
+	*ret = NO_ID;
+	TRY(is_before_trampoline(arch, object, offset, &is_trampoline));
+	if (is_trampoline)
+		return NULL;
+	if (key - stretch->first_key < stretch->size) {
+		*ret = stretch->rule;
+		return NULL;
+	}
+	TRY(object_plain_row(object, offset, (struct stack_registers){ arch->sp, arch->fp }, &plain,
+			     &is_plain));
+	if (!is_plain)
+		return NULL;
+	rule = (struct rule){ NULL, plain.is_from_fp ? RULE_FROM_FP : RULE_FROM_SP,
+			      plain.cfa_offset, plain.return_offset, plain.fp_offset };
+	TRY(id_set_add(&cache->rules, &rule, ret));
+	*stretch = stretch_around(key, &plain, *ret);
+	return NULL;
 }
 
 struct error *rule_learn(struct rule_cache *cache, const struct arch *arch,
@@ -164,8 +202,13 @@ struct error *rule_learn(struct rule_cache *cache, const struct arch *arch,
 	struct rule rule;
 
 	*ret = &cache->uncached;
-	TRY(work_out(arch, range, runtime_addr, false, &rule));
-	TRY(id_set_add(&cache->rules, &rule, &cache->uncached.rule));
+	cache->uncached.rule = NO_ID;
+	if (query.key != RULE_NO_KEY)
+		TRY(find_plain(cache, arch, range->object, query.key, &cache->uncached.rule));
+	if (cache->uncached.rule == NO_ID) {
+		TRY(work_out(arch, range, runtime_addr, &rule));
+		TRY(id_set_add(&cache->rules, &rule, &cache->uncached.rule));
+	}
 	if (query.key == RULE_NO_KEY)
 		return NULL;
 	memmove(query.set + 1, query.set, (RULE_WAYS - 1) * sizeof(*query.set));

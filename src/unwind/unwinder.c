@@ -73,8 +73,8 @@ static inline bool read_word(const struct walk *walk, u64 addr, u64 *ret)
 static inline enum step_result step_quickly(struct walk *walk, const struct rule *rule)
 {
 	struct machine *machine = &walk->machine;
-	u64 *sp = walk->base[RULE_FROM_SP];
-	u64 cfa = *walk->base[rule->kind] + rule->cfa_offset, pc;
+	u64 *sp = walk->base[RULE_FROM_SP], *fp = walk->base[RULE_FROM_FP];
+	u64 cfa = *walk->base[rule->kind] + rule->cfa_offset, pc, saved_fp;
 	u32 known = machine->known & (walk->base_bit[RULE_FROM_SP] | walk->base_bit[RULE_FROM_FP]);
 
 	if (!(known & walk->base_bit[rule->kind]))
@@ -85,9 +85,16 @@ static inline enum step_result step_quickly(struct walk *walk, const struct rule
 	/* Only an interrupted leaf has no frame. */
 	if (cfa < *sp + !walk->pc_is_exact)
 		return STEP_INVALID;
-	/* This fails only for a slot below sp, which an epilogue has popped already. */
-	if (rule->fp_offset && read_word(walk, cfa + rule->fp_offset, walk->base[RULE_FROM_FP]))
-		known |= walk->base_bit[RULE_FROM_FP];
+	/*
+	 * Whether a function saves the frame pointer is too random for a branch, so a word is read
+	 * either way. Its slot lies outside the copy only if an epilogue has popped it already.
+	 */
+	if (read_word(walk, cfa + rule->fp_offset, &saved_fp)) {
+		u64 if_saved = rule->fp_offset ? UINT64_MAX : 0;
+
+		*fp ^= (*fp ^ saved_fp) & if_saved;
+		known |= walk->base_bit[RULE_FROM_FP] & if_saved;
+	}
 	*sp = cfa;
 	machine->known = known;
 	machine->pc = pc & machine->arch->return_mask;

@@ -24,6 +24,17 @@ static void assert_same(const struct plain_row *plain, const struct cfi_row *row
 	assert_int_equal(fp->offset, plain->fp_offset);
 }
 
+static void assert_holds_at(struct object *object, u64 offset, const struct plain_row *plain,
+			    const struct arch *arch)
+{
+	const struct cfi_row *row;
+
+	assert_ok(object_cfi(object, offset, &row));
+	assert_non_null(row);
+	if (row)
+		assert_same(plain, row, arch);
+}
+
 static void compare_rows(const char *path)
 {
 	SCOPED(elf_file_drop) struct elf_file *file = NULL;
@@ -54,9 +65,11 @@ static void compare_rows(const char *path)
 		assert_ok(object_plain_row(object, offset,
 					   (struct stack_registers){ arch->sp, arch->fp }, &plain,
 					   &is_plain));
-		assert_true(row || !is_plain);
-		if (row && is_plain)
-			assert_same(&plain, row, arch);
+		if (is_plain) {
+			assert_holds_at(object, offset, &plain, arch);
+			assert_holds_at(object, offset - plain.before, &plain, arch);
+			assert_holds_at(object, offset + plain.after, &plain, arch);
+		}
 		rows += row != NULL;
 		plain_rows += is_plain;
 	}
