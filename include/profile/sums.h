@@ -31,7 +31,8 @@ static inline void amount_add(struct amount *to, struct amount more)
 }
 
 struct sum {
-	u32 row, frame; /* one of each that has the entry's keys */
+	u32 row, frame;	  /* one of each that has the entry's keys */
+	const char *name; /* of that frame's function, at hand for sorting */
 	struct amount self;
 	struct amount
 		children; /* with self; a stack counts once, however often it holds the entry */
@@ -51,4 +52,4 @@ MUST_CHECK struct error *sums_build(struct sums *sums, const struct profile *pro
 void sums_free(struct sums *sums);
 
 /* Heaviest first, by Children or by Self. Ties go to the other, then to the name. */
-void sums_sort(struct sums *sums, const struct profile *profile, bool by_children);
+void sums_sort(struct sums *sums, bool by_children);

@@ -11,6 +11,14 @@ struct shape {
 /* Trees are the hottest sets, and get code that is compiled for their nodes. */
 #define FOR_EACH_SHAPE ALWAYS_INLINE
 
+/* Below this many slots, room is cheaper than long probes and frequent rebuilding. */
+#define SMALL_INDEX 65536
+
+static bool is_crowded(const struct id_index *index)
+{
+	return index->count * 4 >= index->capacity * (index->capacity < SMALL_INDEX ? 2 : 3);
+}
+
 static bool needs_indexing(const struct shape *shape, const void *item, u32 id)
 {
 	u32 parent;
@@ -37,7 +45,7 @@ static FOR_EACH_SHAPE struct error *index_rebuild(any_set *set, const struct sha
 {
 	struct id_index fresh = { .capacity = 16, .id_mask = UINT8_MAX };
 
-	while (fresh.capacity * 3 < set->index.count * 8)
+	while (fresh.capacity * 3 < set->index.count * (fresh.capacity < SMALL_INDEX ? 24 : 8))
 		fresh.capacity *= 2;
 	while (fresh.id_mask / 8 < set->count && fresh.id_mask < UINT32_MAX)
 		fresh.id_mask = fresh.id_mask * 2 + 1;
@@ -64,7 +72,7 @@ static FOR_EACH_SHAPE struct error *append(any_set *set, const void *item,
 		return error_no_memory();
 	if (set->count == set->capacity)
 		TRY(vec_grow(&set->items, &set->capacity, set->count, 1, shape->width));
-	if (index->count * 4 >= index->capacity * 3 || set->count >= index->id_mask)
+	if (is_crowded(index) || set->count >= index->id_mask)
 		TRY(index_rebuild(set, shape));
 	*ret = set->count++;
 	memcpy(set->items + *ret * shape->width, item, shape->width);

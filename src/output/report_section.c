@@ -53,7 +53,7 @@ struct error *section_build(struct section *section, const struct profile *profi
 	}
 	TRY(sums_build(&section->sums, profile, &section->rows, keys,
 		       section->options.children != CHILDREN_NONE));
-	sums_sort(&section->sums, profile, section->options.children == CHILDREN_FIRST);
+	sums_sort(&section->sums, section->options.children == CHILDREN_FIRST);
 	apply_limits(section);
 	return NULL;
 }

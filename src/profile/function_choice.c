@@ -92,7 +92,7 @@ struct error *function_find(const struct profile *profile, const u32_vec *rows, 
 	if (!name)
 		return error_no_memory();
 	TRY(sums_build(&sums, profile, rows, KEY_BIT(KEY_SYMBOL) | KEY_BIT(KEY_DSO), true));
-	sums_sort(&sums, profile, true);
+	sums_sort(&sums, true);
 	vec_for_each(sum, &sums.entries) {
 		u32 id = profile->frames.items[sum->frame].function;
 		const struct profile_function *function = &profile->functions.items[id];

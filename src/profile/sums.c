@@ -60,6 +60,12 @@ static struct error *classify_frames(struct sums *sums, const struct profile *pr
 	SCOPED(id_set_free) class_set classes = { 0 };
 
 	TRY(vec_extend_to(&sums->frame_class, profile->frames.count));
+	/* The usual case needs no search, since a function lies in one binary. */
+	if ((sums->keys & KEY_BIT(KEY_SYMBOL)) && !(sums->keys & KEY_BIT(KEY_SRCLINE))) {
+		for (u32 frame = 0; frame < profile->frames.count; frame++)
+			sums->frame_class.items[frame] = profile->frames.items[frame].function;
+		return NULL;
+	}
 	for (u32 frame = 0; frame < profile->frames.count; frame++) {
 		struct class_key key =
 			frame_key(profile, &profile->frames.items[frame], sums->keys);
@@ -114,6 +120,13 @@ static struct error *order_by_class(struct sums *sums, const struct profile *pro
 	return NULL;
 }
 
+static struct error *add_entry(struct sums *sums, const struct profile *profile, u32 row, u32 frame)
+{
+	const char *name = profile->functions.items[profile->frames.items[frame].function].name;
+
+	return vec_push(&sums->entries, (struct sum){ .row = row, .frame = frame, .name = name });
+}
+
 static struct error *add_row(struct sums *sums, const struct profile *profile, u32 id,
 			     bool with_callers, struct class_state *states)
 {
@@ -131,7 +144,7 @@ static struct error *add_row(struct sums *sums, const struct profile *profile, u
 		if (state->row_class != row_class) {
 			*state = (struct class_state){ row_class, sums->entries.count, 0,
 						       row->thread };
-			TRY(vec_push(&sums->entries, (struct sum){ .row = id, .frame = frame }));
+			TRY(add_entry(sums, profile, id, frame));
 		}
 		entry = &sums->entries.items[state->entry];
 		/* A process goes by its latest name, not by the one from before its exec. */
@@ -154,7 +167,8 @@ struct error *sums_build(struct sums *sums, const struct profile *profile, const
 			 u32 keys, bool with_children)
 {
 	SCOPED(memory_drop)
-	struct class_state *states = calloc(profile->frames.count + 1, sizeof(*states));
+	struct class_state *states =
+		calloc(MAX(profile->frames.count, profile->functions.count) + 1, sizeof(*states));
 	SCOPED(vec_free) u32_vec ordered = { 0 };
 
 	if (!states)
@@ -183,33 +197,22 @@ void sums_free(struct sums *sums)
 	sums->total = (struct amount){ 0 };
 }
 
-struct sum_order {
-	const struct profile *profile;
-	bool by_children;
-};
-
 static int compare_sums(const void *left, const void *right, void *context)
 {
-	const struct sum_order *order = context;
-	const struct profile *profile = order->profile;
+	const bool *children_first = context;
 	const struct sum *a = left, *b = right;
 	int by_self = COMPARE(b->self.weight, a->self.weight);
 	int by_children = COMPARE(b->children.weight, a->children.weight);
-	int by_name;
 
 	/* Of two with the same Children, the one with less Self is likely the caller. */
 	if (by_self || by_children)
-		return order->by_children ? by_children ?: -by_self : by_self ?: by_children;
-	by_name = strcmp(profile->functions.items[profile->frames.items[a->frame].function].name,
-			 profile->functions.items[profile->frames.items[b->frame].function].name);
-	return by_name ?: COMPARE(a->row, b->row) ?: COMPARE(a->frame, b->frame);
+		return *children_first ? by_children ?: -by_self : by_self ?: by_children;
+	return strcmp(a->name, b->name) ?: COMPARE(a->row, b->row) ?: COMPARE(a->frame, b->frame);
 }
 
-void sums_sort(struct sums *sums, const struct profile *profile, bool by_children)
+void sums_sort(struct sums *sums, bool by_children)
 {
-	struct sum_order order = { profile, by_children };
-
 	if (sums->entries.count)
 		qsort_r(sums->entries.items, sums->entries.count, sizeof(struct sum), compare_sums,
-			&order);
+			&by_children);
 }

@@ -28,7 +28,7 @@ static struct error *sum_choices(const struct browser *browser, u32 keys, struct
 	}
 	TRY(lens_apply(&wider, browser->profile));
 	TRY(sums_build(sums, browser->profile, &wider.rows, keys, false));
-	sums_sort(sums, browser->profile, false);
+	sums_sort(sums, false);
 	return NULL;
 }
 

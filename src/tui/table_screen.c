@@ -74,7 +74,7 @@ static struct error *update(struct browser *browser)
 	table->shown.count = 0;
 	sums_free(sums);
 	TRY(sums_build(sums, browser->profile, &browser->lens.rows, table->keys, true));
-	sums_sort(sums, browser->profile, table->order == ORDER_CHILDREN);
+	sums_sort(sums, table->order == ORDER_CHILDREN);
 	if (table->order == ORDER_NAME && sums->entries.count)
 		qsort_r(sums->entries.items, sums->entries.count, sizeof(struct sum), compare_names,
 			browser);

@@ -55,7 +55,7 @@ static void assert_sums(u32 keys, const char *wanted)
 
 	fill(&fixture);
 	assert_ok(sums_build(&sums, fixture.profile, &fixture.rows, keys, true));
-	sums_sort(&sums, fixture.profile, true);
+	sums_sort(&sums, true);
 	vec_for_each(entry, &sums.entries) {
 		u32 function = fixture.profile->frames.items[entry->frame].function;
 
