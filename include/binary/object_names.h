@@ -11,6 +11,7 @@ struct object_names {
 	struct symtab symtab;
 	struct table stubs; /* names by address */
 	struct frame_section eh_frame;
+	span_vec recent;    /* functions found through its index, by block of addresses */
 	span_vec functions; /* from the unwind tables; read when first needed */
 	struct span_index function_index;
 	bool has_functions;

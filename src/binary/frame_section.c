@@ -180,8 +180,19 @@ static bool read_function(const struct frame_section *section, const Dwarf_FDE *
 	return !ret->code.failed;
 }
 
-/* The offset of the entry of the last function that starts at or before `addr`, or of the first. */
-static bool search_index(const struct frame_section *section, u64 addr, Dwarf_Off *ret)
+/* What the index says of a function. */
+struct indexed {
+	u64 start, next_start;
+	Dwarf_Off offset;
+};
+
+static u64 index_addr_at(const struct frame_section *section, const u8 *field)
+{
+	return section->index_addr + (i32)load_u32(field, section->format.swap);
+}
+
+/* Finds the last function that starts at or before `addr`, or else the first. */
+static bool search_index(const struct frame_section *section, u64 addr, struct indexed *ret)
 {
 	static const u8 usual_head[] = USUAL_INDEX_HEAD;
 	struct cursor index = elf_cursor(&section->format, section->index);
@@ -189,9 +200,11 @@ static bool search_index(const struct frame_section *section, u64 addr, Dwarf_Of
 	size_t count = cursor_u32(&index);
 	const u8 *row = cursor_take(&index, count, INDEX_ROW_SIZE);
 	i64 wanted = addr - section->index_addr;
+	const u8 *last;
 
 	if (!head || !row || !count || memcmp(head, usual_head, sizeof(usual_head)) != 0)
 		return false;
+	last = row + (count - 1) * INDEX_ROW_SIZE;
 	/* Without branches, and fetching both of the rows that can come next. */
 	for (size_t half; (half = count / 2); count -= half) {
 		const u8 *middle = row + half * INDEX_ROW_SIZE;
@@ -200,18 +213,25 @@ static bool search_index(const struct frame_section *section, u64 addr, Dwarf_Of
 		prefetch(middle + half / 2 * INDEX_ROW_SIZE, 1);
 		row = (i32)load_u32(middle, index.swap) <= wanted ? middle : row;
 	}
-	*ret = section->index_addr + (i32)load_u32(row + sizeof(u32), index.swap) - section->addr;
-	return *ret < section->bytes.size;
+	ret->start = index_addr_at(section, row);
+	ret->next_start = row < last ? index_addr_at(section, row + INDEX_ROW_SIZE) : UINT64_MAX;
+	ret->offset = index_addr_at(section, row + sizeof(u32)) - section->addr;
+	return ret->offset < section->bytes.size;
 }
 
 bool frame_section_entry_at(const struct frame_section *section, u64 addr, struct frame_entry *ret)
 {
 	Dwarf_CFI_Entry entry;
-	Dwarf_Off offset, next;
+	struct indexed indexed;
+	Dwarf_Off next;
 
-	return search_index(section, addr, &offset) &&
-	       read_entry(section, offset, &next, &entry) == 0 && !dwarf_cfi_cie_p(&entry) &&
-	       read_function(section, &entry.fde, ret) && addr - ret->start < ret->size;
+	if (!search_index(section, addr, &indexed) ||
+	    read_entry(section, indexed.offset, &next, &entry) != 0 || dwarf_cfi_cie_p(&entry) ||
+	    !read_function(section, &entry.fde, ret) || ret->start != indexed.start)
+		return false;
+	/* Callers remember the range, so a damaged one must not cover the next function. */
+	ret->size = MIN(ret->size, indexed.next_start - ret->start);
+	return addr - ret->start < ret->size;
 }
 
 /* An operand is a register, a number, a block, an address, or so many bytes. */

@@ -11,6 +11,9 @@
 /* An exported function no longer than this, which ends in a jump, only leads to the real one. */
 #define VDSO_WRAPPER_SIZE 32
 
+#define RECENT_FUNCTIONS 1024
+#define RECENT_BLOCK_SIZE KIB
+
 static struct error *add_embedded_symbols(struct object_names *names)
 {
 	const struct elf_section *section = elf_file_section(names->binary, ".gnu_debugdata");
@@ -46,6 +49,7 @@ void object_names_free(struct object_names *names)
 	symtab_free(&names->symtab);
 	elf_file_destroy(names->embedded);
 	table_free(&names->stubs);
+	vec_free(&names->recent);
 	vec_free(&names->functions);
 	span_index_free(&names->function_index);
 	arena_free(&names->arena);
@@ -101,20 +105,33 @@ static struct error *load_functions(struct object_names *names)
 	return NULL;
 }
 
+/* The span lasts until the next call. */
+static struct error *find_indexed(struct object_names *names, u64 elf_addr, const struct span **ret)
+{
+	struct frame_entry entry;
+	struct span *recent;
+
+	TRY(vec_extend_to(&names->recent, RECENT_FUNCTIONS));
+	recent = &names->recent.items[elf_addr / RECENT_BLOCK_SIZE % RECENT_FUNCTIONS];
+	if (!span_holds(recent, elf_addr) &&
+	    frame_section_entry_at(&names->eh_frame, elf_addr, &entry) && entry.start)
+		*recent =
+			(struct span){ .start = entry.start, .size = MIN(entry.size, UINT32_MAX) };
+	*ret = span_holds(recent, elf_addr) ? recent : NULL;
+	return NULL;
+}
+
 /* The range of the unwind table's function at an address, or one of no size. */
 static struct error *find_function(struct object_names *names, u64 elf_addr, struct symbol *ret)
 {
 	const struct span *function;
-	struct frame_entry entry;
 
 	/* The linker's index spares listing them all, unless it is absent or lacks this one. */
-	if (frame_section_entry_at(&names->eh_frame, elf_addr, &entry) && entry.start) {
-		*ret = (struct symbol){ NULL, entry.start, MIN(entry.size, UINT32_MAX) };
-		return NULL;
-	}
-	if (!names->has_functions)
+	TRY(find_indexed(names, elf_addr, &function));
+	if (!function && !names->has_functions)
 		TRY(load_functions(names));
-	function = span_index_find(&names->function_index, &names->functions, elf_addr);
+	if (!function)
+		function = span_index_find(&names->function_index, &names->functions, elf_addr);
 	*ret = function ? (struct symbol){ NULL, function->start, function->size }
 			: (struct symbol){ 0 };
 	return NULL;

@@ -212,7 +212,7 @@ TEST(a_damaged_range_does_not_swallow_the_next_function)
 	/* An entry begins with its start and its size, of four bytes each. */
 	memcpy(copy + (entry.code.data - copy) + sizeof(u32), &too_large, sizeof(too_large));
 	assert_ok(object_names_find(&names, first->start, &symbol));
-	assert_int_equal(symbol.size, too_large);
+	assert_int_equal(symbol.size, first[1].start - first->start);
 	assert_ok(object_names_find(&names, first[1].start, &symbol));
 	assert_int_equal(symbol.start, first[1].start);
 	assert_int_equal(symbol.size, first[1].size);
