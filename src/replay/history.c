@@ -109,6 +109,7 @@ struct error *history_forget_stacks(struct history *history)
 	SCOPED(stacks_free) struct stacks fresh = { 0 };
 
 	TRY(stacks_init(&fresh));
+	TRY(vec_reserve(&fresh.nodes, 2 * RECENT_NODES));
 	history->nodes_to_restore = 0;
 	table_for_each(slot, &history->threads) {
 		struct thread_history *thread = slot->pointer;

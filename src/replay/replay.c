@@ -9,6 +9,9 @@
 /* Reading and ordering take one thread at a time, so more than these only wait. */
 #define USEFUL_THREADS 8
 
+/* Most recordings need no more. Room that is never touched costs nothing, and growing does. */
+#define USUAL_LOCATIONS 65536
+
 struct replay {
 	struct replay_options options;
 	const struct recording_info *info;
@@ -64,6 +67,7 @@ static struct error *start(struct replay *replay)
 					      .event = replay->info->events.items[0],
 					      .note = replay->modules.note };
 	TRY(stacks_init(&replay->stacks));
+	TRY(vec_reserve(&replay->stacks.locations, USUAL_LOCATIONS));
 	return pipeline_create(&replay->intake, MIN(options->threads, PIPELINE_MAX_THREADS),
 			       &replay->pipeline);
 }
