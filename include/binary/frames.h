@@ -35,6 +35,9 @@ struct frame_entry {
 /* False if no function holds the address, and also if the section lacks the usual index. */
 bool frame_section_entry_at(const struct frame_section *section, u64 addr, struct frame_entry *ret);
 
+/* Whether the index shows that the address lies between functions. If not, it may still do so. */
+bool frame_section_has_gap_at(const struct frame_section *section, u64 addr);
+
 struct frames;
 
 MUST_CHECK struct error *frames_create(const struct frame_section *section, struct frames **ret);

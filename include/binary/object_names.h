@@ -4,6 +4,13 @@
 #include "binary/frames.h"
 #include "binary/symtab.h"
 
+/* The functions of one unwind table, read when first needed. */
+struct function_list {
+	span_vec spans;
+	struct span_index index;
+	bool is_read;
+};
+
 /* All zeros is an empty one. */
 struct object_names {
 	const struct elf_file *binary, *debug;
@@ -11,10 +18,8 @@ struct object_names {
 	struct symtab symtab;
 	struct table stubs; /* names by address */
 	struct frame_section eh_frame;
-	span_vec recent;    /* functions found through its index, by block of addresses */
-	span_vec functions; /* from the unwind tables; read when first needed */
-	struct span_index function_index;
-	bool has_functions;
+	span_vec recent; /* functions found through its index, by block of addresses */
+	struct function_list in_eh_frame, in_debug_frame;
 	bool is_vdso;
 	struct arena arena;
 };

@@ -219,7 +219,8 @@ static bool search_index(const struct frame_section *section, u64 addr, struct i
 	return ret->offset < section->bytes.size;
 }
 
-bool frame_section_entry_at(const struct frame_section *section, u64 addr, struct frame_entry *ret)
+/* Reads the function that the index gives for an address, whether or not it holds it. */
+static bool read_nearest(const struct frame_section *section, u64 addr, struct frame_entry *ret)
 {
 	Dwarf_CFI_Entry entry;
 	struct indexed indexed;
@@ -231,7 +232,21 @@ bool frame_section_entry_at(const struct frame_section *section, u64 addr, struc
 		return false;
 	/* Callers remember the range, so a damaged one must not cover the next function. */
 	ret->size = MIN(ret->size, indexed.next_start - ret->start);
-	return addr - ret->start < ret->size;
+	return true;
+}
+
+bool frame_section_entry_at(const struct frame_section *section, u64 addr, struct frame_entry *ret)
+{
+	return read_nearest(section, addr, ret) && addr - ret->start < ret->size;
+}
+
+bool frame_section_has_gap_at(const struct frame_section *section, u64 addr)
+{
+	struct frame_entry nearest;
+
+	/* An empty function starts where the next one does, and may hide it in the index. */
+	return read_nearest(section, addr, &nearest) && nearest.size &&
+	       addr - nearest.start >= nearest.size;
 }
 
 /* An operand is a register, a number, a block, an address, or so many bytes. */

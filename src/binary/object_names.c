@@ -44,14 +44,20 @@ struct error *object_names_load(struct object_names *names, const struct elf_fil
 	return symtab_finish(&names->symtab);
 }
 
+static void function_list_free(struct function_list *list)
+{
+	vec_free(&list->spans);
+	span_index_free(&list->index);
+}
+
 void object_names_free(struct object_names *names)
 {
 	symtab_free(&names->symtab);
 	elf_file_destroy(names->embedded);
 	table_free(&names->stubs);
 	vec_free(&names->recent);
-	vec_free(&names->functions);
-	span_index_free(&names->function_index);
+	function_list_free(&names->in_eh_frame);
+	function_list_free(&names->in_debug_frame);
 	arena_free(&names->arena);
 	*names = (struct object_names){ 0 };
 }
@@ -88,20 +94,30 @@ static struct error *name_stub(struct object_names *names, const struct plt_stub
 	return table_set_pointer(&names->stubs, stub->start, (void *)ret->name);
 }
 
-static struct error *load_functions(struct object_names *names)
+static struct error *read_list(struct function_list *list, const struct frame_section *section)
 {
+	list->spans.count = 0;
+	TRY(frame_section_functions(section, &list->spans));
+	TRY(spans_sort(&list->spans));
+	TRY(span_index_build(&list->index, &list->spans));
+	list->is_read = true;
+	return NULL;
+}
+
+static struct error *find_in_debug_frame(struct object_names *names, u64 elf_addr,
+					 const struct span **ret)
+{
+	struct function_list *list = &names->in_debug_frame;
 	const struct elf_file *owner =
 		elf_file_section(names->binary, ".debug_frame") ? names->binary : names->debug;
 	SCOPED(arena_free) struct arena arena = { 0 };
 	struct frame_section section;
 
-	names->functions.count = 0;
-	TRY(frame_section_functions(&names->eh_frame, &names->functions));
-	TRY(frame_section_of_debug_frame(owner, &arena, &section));
-	TRY(frame_section_functions(&section, &names->functions));
-	TRY(spans_sort(&names->functions));
-	TRY(span_index_build(&names->function_index, &names->functions));
-	names->has_functions = true;
+	if (!list->is_read) {
+		TRY(frame_section_of_debug_frame(owner, &arena, &section));
+		TRY(read_list(list, &section));
+	}
+	*ret = span_index_find(&list->index, &list->spans, elf_addr);
 	return NULL;
 }
 
@@ -121,17 +137,29 @@ static struct error *find_indexed(struct object_names *names, u64 elf_addr, cons
 	return NULL;
 }
 
+/* The linker's index spares listing them all, unless it is absent or leaves a doubt. */
+static struct error *find_in_eh_frame(struct object_names *names, u64 elf_addr,
+				      const struct span **ret)
+{
+	struct function_list *list = &names->in_eh_frame;
+
+	TRY(find_indexed(names, elf_addr, ret));
+	if (*ret || frame_section_has_gap_at(&names->eh_frame, elf_addr))
+		return NULL;
+	if (!list->is_read)
+		TRY(read_list(list, &names->eh_frame));
+	*ret = span_index_find(&list->index, &list->spans, elf_addr);
+	return NULL;
+}
+
 /* The range of the unwind table's function at an address, or one of no size. */
 static struct error *find_function(struct object_names *names, u64 elf_addr, struct symbol *ret)
 {
 	const struct span *function;
 
-	/* The linker's index spares listing them all, unless it is absent or lacks this one. */
-	TRY(find_indexed(names, elf_addr, &function));
-	if (!function && !names->has_functions)
-		TRY(load_functions(names));
+	TRY(find_in_eh_frame(names, elf_addr, &function));
 	if (!function)
-		function = span_index_find(&names->function_index, &names->functions, elf_addr);
+		TRY(find_in_debug_frame(names, elf_addr, &function));
 	*ret = function ? (struct symbol){ NULL, function->start, function->size }
 			: (struct symbol){ 0 };
 	return NULL;

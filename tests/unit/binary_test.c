@@ -218,6 +218,33 @@ TEST(a_damaged_range_does_not_swallow_the_next_function)
 	assert_int_equal(symbol.size, first[1].size);
 }
 
+TEST(code_between_functions_does_not_have_them_all_listed)
+{
+	SCOPED(elf_file_drop) struct elf_file *file = NULL;
+	SCOPED(object_names_free) struct object_names names = { 0 };
+	SCOPED(object_names_free) struct object_names unindexed = { 0 };
+	const struct elf_section *text;
+	size_t gaps = 0;
+
+	assert_ok(locate_file(NULL, "/proc/self/exe", &file));
+	text = elf_file_section(file, ".text");
+	names.binary = unindexed.binary = file;
+	names.eh_frame = unindexed.eh_frame = frame_section_of_eh_frame(file);
+	unindexed.eh_frame.index = (struct bytes){ 0 };
+	for (u64 addr = text->addr; addr < text->addr + text->size; addr += 7) {
+		struct symbol found, listed;
+
+		assert_ok(object_names_find(&names, addr, &found));
+		assert_ok(object_names_find(&unindexed, addr, &listed));
+		assert_int_equal(found.start, listed.start);
+		assert_int_equal(found.size, listed.size);
+		gaps += !found.size;
+	}
+	assert_true(gaps > 0);
+	assert_true(unindexed.in_eh_frame.is_read);
+	assert_false(names.in_eh_frame.is_read);
+}
+
 static enum object_state state_of(struct object_identity identity)
 {
 	SCOPED(object_drop) struct object *object = NULL;
@@ -260,6 +287,7 @@ int main(void)
 		cmocka_unit_test(huge_names_are_cut),
 		cmocka_unit_test(the_alias_that_callers_write_ranks_highest),
 		cmocka_unit_test(threads_share_rows_and_names),
+		cmocka_unit_test(code_between_functions_does_not_have_them_all_listed),
 		cmocka_unit_test(a_damaged_range_does_not_swallow_the_next_function),
 		cmocka_unit_test(only_the_recorded_build_is_found),
 	};
