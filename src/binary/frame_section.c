@@ -19,20 +19,54 @@
 /* No architecture numbers its registers higher. */
 #define MAX_REGISTER 8192
 
+/* NULL unless the index is of the usual kind and has rows. */
+static const u8 *index_rows(const struct frame_section *section, size_t *count)
+{
+	static const u8 usual_head[] = USUAL_INDEX_HEAD;
+	struct cursor index = elf_cursor(&section->format, section->index);
+	const u8 *head = cursor_take(&index, sizeof(usual_head) + sizeof(u32), 1);
+
+	*count = cursor_u32(&index);
+	if (!head || !*count || memcmp(head, usual_head, sizeof(usual_head)) != 0)
+		return NULL;
+	return cursor_take(&index, *count, INDEX_ROW_SIZE);
+}
+
+static bool is_index_out_of_order(const struct frame_section *section)
+{
+	size_t count;
+	const u8 *rows = index_rows(section, &count);
+	i32 previous = INT32_MIN;
+
+	for (size_t i = 0; rows && i < count; i++) {
+		i32 start = load_u32(rows + i * INDEX_ROW_SIZE, section->format.swap);
+
+		if (start < previous)
+			return true;
+		previous = start;
+	}
+	return false;
+}
+
 struct frame_section frame_section_of_eh_frame(const struct elf_file *file)
 {
 	const struct elf_section *frames = elf_file_section(file, ".eh_frame");
 	const struct elf_section *index = elf_file_section(file, ".eh_frame_hdr");
+	struct frame_section section;
 
 	if (!frames)
 		return (struct frame_section){ 0 };
-	return (struct frame_section){
+	section = (struct frame_section){
 		.format = file->format,
 		.bytes = frames->bytes,
 		.addr = frames->addr,
 		.index = index ? index->bytes : (struct bytes){ 0 },
 		.index_addr = index ? index->addr : 0,
 	};
+	/* One row out of place would hide whole runs of functions from a search. */
+	if (is_index_out_of_order(&section))
+		section.index = (struct bytes){ 0 };
+	return section;
 }
 
 struct error *frame_section_of_debug_frame(const struct elf_file *file, struct arena *arena,
@@ -194,15 +228,12 @@ static u64 index_addr_at(const struct frame_section *section, const u8 *field)
 /* Finds the last function that starts at or before `addr`, or else the first. */
 static bool search_index(const struct frame_section *section, u64 addr, struct indexed *ret)
 {
-	static const u8 usual_head[] = USUAL_INDEX_HEAD;
-	struct cursor index = elf_cursor(&section->format, section->index);
-	const u8 *head = cursor_take(&index, sizeof(usual_head) + sizeof(u32), 1);
-	size_t count = cursor_u32(&index);
-	const u8 *row = cursor_take(&index, count, INDEX_ROW_SIZE);
+	size_t count;
+	const u8 *row = index_rows(section, &count);
 	i64 wanted = addr - section->index_addr;
 	const u8 *last;
 
-	if (!head || !row || !count || memcmp(head, usual_head, sizeof(usual_head)) != 0)
+	if (!row)
 		return false;
 	last = row + (count - 1) * INDEX_ROW_SIZE;
 	/* Without branches, and fetching both of the rows that can come next. */
@@ -211,7 +242,7 @@ static bool search_index(const struct frame_section *section, u64 addr, struct i
 
 		prefetch(row + half / 2 * INDEX_ROW_SIZE, 1);
 		prefetch(middle + half / 2 * INDEX_ROW_SIZE, 1);
-		row = (i32)load_u32(middle, index.swap) <= wanted ? middle : row;
+		row = (i32)load_u32(middle, section->format.swap) <= wanted ? middle : row;
 	}
 	ret->start = index_addr_at(section, row);
 	ret->next_start = row < last ? index_addr_at(section, row + INDEX_ROW_SIZE) : UINT64_MAX;

@@ -26,6 +26,7 @@ struct object {
 	struct elf_file *binary;
 	struct frame_section eh_section;
 	struct frames *eh_frame;
+	struct frames *unindexed_eh_frame; /* the same, if it has an index to do without */
 
 	struct stage local_stage, download_stage;
 	struct elf_file *local_debug, *downloaded_debug;
@@ -68,6 +69,7 @@ void object_destroy(struct object *object)
 	debug_info_destroy(object->debug_info);
 	object_names_free(&object->names);
 	frames_destroy(object->debug_frame);
+	frames_destroy(object->unindexed_eh_frame);
 	frames_destroy(object->eh_frame);
 	arena_free(&object->debug_frame_arena);
 	elf_file_destroy(object->downloaded_debug);
@@ -95,10 +97,17 @@ static struct error *ensure(struct object *object, struct stage *stage,
 
 static struct error *load_binary(struct object *object)
 {
+	struct frame_section section;
+
 	TRY(locate_binary(&object->identity, object->search, &object->state, &object->binary));
-	object->eh_section = frame_section_of_eh_frame(object->binary);
-	return object->eh_section.bytes.size ? frames_create(&object->eh_section, &object->eh_frame)
-					     : NULL;
+	section = object->eh_section = frame_section_of_eh_frame(object->binary);
+	if (!section.bytes.size)
+		return NULL;
+	TRY(frames_create(&section, &object->eh_frame));
+	if (!section.index.size)
+		return NULL;
+	section.index = (struct bytes){ 0 };
+	return frames_create(&section, &object->unindexed_eh_frame);
 }
 
 static struct error *load_local_debug(struct object *object)
@@ -197,6 +206,19 @@ struct error *object_status(struct object *object, struct object_status *ret)
 	return NULL;
 }
 
+/*
+ * clang describes an empty function at the address of the next one, and lld then indexes only the
+ * empty one. Doing without the index means reading the whole section, so it comes second.
+ */
+static struct error *find_eh_row(struct object *object, u64 elf_addr, const struct cfi_row **ret)
+{
+	TRY(frames_row(object->eh_frame, elf_addr, ret));
+	if (*ret || !object->unindexed_eh_frame ||
+	    frame_section_has_gap_at(&object->eh_section, elf_addr))
+		return NULL;
+	return frames_row(object->unindexed_eh_frame, elf_addr, ret);
+}
+
 struct error *object_cfi(struct object *object, u64 file_offset, const struct cfi_row **ret)
 {
 	u64 elf_addr;
@@ -205,7 +227,7 @@ struct error *object_cfi(struct object *object, u64 file_offset, const struct cf
 	*ret = NULL;
 	TRY(translate(object, file_offset, &elf_addr, &found));
 	if (found && object->eh_frame)
-		TRY(frames_row(object->eh_frame, elf_addr, ret));
+		TRY(find_eh_row(object, elf_addr, ret));
 	if (!found || *ret)
 		return NULL;
 	TRY(ensure(object, &object->debug_frame_stage, load_debug_frame));

@@ -63,6 +63,13 @@ need_kernel_names() {
 	END
 }
 
+@test "the function after an empty one has whole stacks, though lld leaves it out of the index" {
+	need clang ld.lld
+	clang -O2 -fuse-ld=lld "$PROGRAMS/after_empty.c" -o after_empty
+	record ./after_empty
+	shows '^_start;.*main;hot$'
+}
+
 @test "Go has whole stacks and inlined frames from its compressed DWARF" {
 	need go
 	GOCACHE=$PWD/gocache GOFLAGS=-buildvcs=false go build -o hot "$PROGRAMS/hot.go"

@@ -245,6 +245,38 @@ TEST(code_between_functions_does_not_have_them_all_listed)
 	assert_false(names.in_eh_frame.is_read);
 }
 
+TEST(an_index_out_of_order_is_done_without)
+{
+	SCOPED(elf_file_drop) struct elf_file *file = NULL;
+	SCOPED(elf_file_drop) struct elf_file *damaged = NULL;
+	SCOPED(object_names_free) struct object_names names = { 0 };
+	SCOPED(vec_free) span_vec functions = { 0 };
+	SCOPED(arena_free) struct arena arena = { 0 };
+	const size_t head_size = 12, row_size = 8;
+	const i32 too_late = INT32_MAX;
+	struct frame_section intact;
+	size_t middle_row;
+	u8 *copy;
+
+	assert_ok(locate_file(NULL, "/proc/self/exe", &file));
+	intact = frame_section_of_eh_frame(file);
+	assert_true(intact.index.size > head_size);
+	middle_row = head_size + (intact.index.size - head_size) / row_size / 2 * row_size;
+	copy = arena_copy(&arena, file->bytes.data, file->bytes.size);
+	memcpy(copy + (intact.index.data - file->bytes.data) + middle_row, &too_late,
+	       sizeof(too_late));
+	assert_ok(elf_file_borrow((struct bytes){ copy, file->bytes.size }, &damaged));
+	names.binary = damaged;
+	names.eh_frame = frame_section_of_eh_frame(damaged);
+	assert_ok(frame_section_functions(&intact, &functions));
+	vec_for_each(function, &functions) {
+		struct symbol symbol;
+
+		assert_ok(object_names_find(&names, function->start, &symbol));
+		assert_int_equal(symbol.start, function->start);
+	}
+}
+
 static enum object_state state_of(struct object_identity identity)
 {
 	SCOPED(object_drop) struct object *object = NULL;
@@ -288,6 +320,7 @@ int main(void)
 		cmocka_unit_test(the_alias_that_callers_write_ranks_highest),
 		cmocka_unit_test(threads_share_rows_and_names),
 		cmocka_unit_test(code_between_functions_does_not_have_them_all_listed),
+		cmocka_unit_test(an_index_out_of_order_is_done_without),
 		cmocka_unit_test(a_damaged_range_does_not_swallow_the_next_function),
 		cmocka_unit_test(only_the_recorded_build_is_found),
 	};
